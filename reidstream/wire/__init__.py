@@ -1,0 +1,1 @@
+"""What workers and the matcher say to each other, and the sockets that carry it."""

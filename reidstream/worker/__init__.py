@@ -1,0 +1,1 @@
+"""One camera: decode, detect, track, describe, report."""
