@@ -1,0 +1,1 @@
+"""Where the one event stream goes."""
