@@ -24,6 +24,7 @@ class Point(Struct, array_like=True, gc=False):
     time: Seconds
     box: Corners
     score: Share
+    tangled: bool = False  # It overlaps someone else, so the tracker may have confused the two.
 
 
 class Sample(Struct, array_like=True, gc=False):

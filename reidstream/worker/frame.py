@@ -4,8 +4,14 @@ from dataclasses import dataclass
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from reidstream.arrays import Image
+from reidstream.worker.pictures import resized
+
+# Setting a converter up costs more than using it, and a worker has one size of frame.
+_CONVERTER = VideoReformatter()
+_LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 
 
 @dataclass(slots=True)
@@ -27,8 +33,17 @@ class Frame:
 
     def scaled(self, width: int, height: int) -> Image:
         """The upright picture in BGR."""
-        turns = self._quarter_turns
-        if turns % 2:
-            width, height = height, width
-        pixels = self.picture.to_ndarray(width=width, height=height, format="bgr24", threads=1)
-        return np.ascontiguousarray(np.rot90(pixels, turns), np.uint8)
+        pixels = _CONVERTER.reformat(self.picture, format="bgr24", threads=1).to_ndarray()
+        return self._upright(np.asarray(pixels, np.uint8), width, height)
+
+    def grey(self, width: int, height: int) -> Image:
+        """The upright picture's brightness, which video holds ready."""
+        picture = self.picture if self.picture.format.name in _LUMA_FIRST else self.picture.reformat(format="gray")
+        plane = picture.planes[0]
+        rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
+        return self._upright(rows[: plane.height, : plane.width], width, height)
+
+    def _upright(self, pixels: Image, width: int, height: int) -> Image:
+        if turns := self._quarter_turns:
+            pixels = np.ascontiguousarray(np.rot90(pixels, turns))
+        return pixels if pixels.shape[:2] == (height, width) else resized(pixels, width, height)

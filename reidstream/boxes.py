@@ -1,0 +1,22 @@
+"""Arithmetic on boxes, held as rows of left, top, right and bottom."""
+
+import numpy as np
+
+from reidstream.arrays import Floats
+
+
+def areas(boxes: Floats) -> Floats:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def shared_areas(a: Floats, b: Floats) -> Floats:
+    """The area that each box of `a` has in common with each of `b`."""
+    sides = np.minimum(a[:, None, 2:4], b[None, :, 2:4]) - np.maximum(a[:, None, :2], b[None, :, :2])
+    np.maximum(sides, 0, out=sides)
+    return sides[..., 0] * sides[..., 1]
+
+
+def overlaps(a: Floats, b: Floats) -> Floats:
+    """Intersection over union, for each box of `a` with each of `b`."""
+    shared = shared_areas(a, b)
+    return shared / (areas(a)[:, None] + areas(b) - shared + 1e-9)
