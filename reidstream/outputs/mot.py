@@ -1,0 +1,133 @@
+"""MOTChallenge files: a row for each person on each frame, under the ids that replaying the events gives."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+
+from reidstream.arrays import Floats
+from reidstream.errors import InputError
+from reidstream.events import Appear, Event, Leave, Match, Merge, Reassign
+from reidstream.wire.sightings import Sightings
+
+FIRST_ID_REACH_SECONDS = 1.5
+LONGEST_BRIDGE_SECONDS = 6.0  # Someone who vanishes and is back within this long was hidden, unless it was at the edge.
+LONGEST_EDGE_BRIDGE_SECONDS = 1.0
+OVERHANG_SECONDS = 0.15  # People come and go between two looks, so each track reaches this far past its ends.
+
+# The columns of a spooled point, and of a row once its track is replaced by its person.
+TRACK, FRAME, TIME, LEFT, TOP, RIGHT, BOTTOM, AT_EDGE = range(8)
+
+
+@dataclass(slots=True)
+class _Track:
+    first_person: int
+    person: int
+    announced: float
+    until: float = np.inf
+
+
+def file_stem(camera: str) -> str:
+    """The camera's name with whatever a file name cannot hold percent-encoded."""
+    return "".join(quote(letter, safe="") if letter in '%/\\:*?"<>|' else letter for letter in camera)
+
+
+class MotWriter:
+    """Any later event may change an id, so points wait in a temporary file and the rows are written on closing."""
+
+    def __init__(self, folder: Path, cameras: Iterable[str]) -> None:
+        self._folder = folder
+        try:
+            (folder / "first").mkdir(parents=True, exist_ok=True)
+            self._spools = {camera: tempfile.TemporaryFile(dir=folder) for camera in cameras}  # noqa: SIM115
+        except OSError as error:
+            raise InputError(f"cannot write tracks to {folder}: {error.strerror}") from error
+        self._tracks: dict[int, _Track] = {}
+        self._merged: dict[int, int] = {}
+
+    def add(self, camera: str, sightings: Sightings) -> None:
+        if camera not in self._spools:
+            self._spools[camera] = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+        rows = [(p.track, p.frame, p.time, *p.box, _at_edge(p.box, sightings.size)) for p in sightings.points]
+        self._spools[camera].write(np.array(rows, float).tobytes())
+
+    def apply(self, events: Iterable[Event]) -> None:
+        for event in events:
+            match event:
+                case Appear() | Match():
+                    self._tracks[event.track] = _Track(event.person, event.person, event.time)
+                case Merge():
+                    self._merged[event.person] = event.into
+                case Reassign() if event.track in self._tracks:
+                    self._tracks[event.track].person = event.person
+                case Leave() if event.track in self._tracks:
+                    self._tracks[event.track].until = event.until
+
+    def close(self) -> None:
+        for track in self._tracks.values():
+            while track.person in self._merged:
+                track.person = self._merged[track.person]
+        for camera, spool in self._spools.items():
+            with spool:
+                spool.seek(0)
+                points = np.frombuffer(spool.read()).reshape(-1, AT_EDGE + 1)
+            final, first = [points[:0]], [points[:0]]
+            for track, rows in self._filled_tracks(points):
+                final.append(_relabelled(rows, track.person))
+                recent = rows[:, TIME] >= track.announced - FIRST_ID_REACH_SECONDS
+                first.append(_relabelled(rows[recent], track.first_person))
+            _write(self._folder / f"{file_stem(camera)}.txt", np.vstack(final))
+            _write(self._folder / "first" / f"{file_stem(camera)}.txt", np.vstack(first))
+
+    def _filled_tracks(self, points: Floats) -> Iterator[tuple[_Track, Floats]]:
+        """Each announced track with a row for every frame, up to its person's next track if they were only hidden."""
+        if not len(points):
+            return
+        frames = points[:, FRAME].min(), points[:, FRAME].max()
+        points = points[np.lexsort((points[:, FRAME], points[:, TRACK]))]
+        paths: dict[int, list[tuple[_Track, Floats]]] = defaultdict(list)
+        for own in np.split(points, np.flatnonzero(np.diff(points[:, TRACK])) + 1):
+            if (track := self._tracks.get(int(own[0, TRACK]))) and own[0, TIME] <= track.until:
+                paths[track.person].append((track, own[own[:, TIME] <= track.until]))
+        for path in paths.values():
+            path.sort(key=lambda part: part[1][0, FRAME])
+            taken = frames[0] - 1
+            for (track, own), following in zip_longest(path, [own[0] for _, own in path[1:]]):
+                overhang = round(OVERHANG_SECONDS * np.ptp(own[:, FRAME]) / max(np.ptp(own[:, TIME]), 1e-3))
+                last = min(own[-1, FRAME] + overhang, frames[1], np.inf if following is None else following[FRAME] - 1)
+                if following is not None and _was_hidden(own[-1], following):
+                    own, last = np.vstack([own, following]), following[FRAME] - 1
+                else:
+                    last = max(last, own[-1, FRAME])
+                wanted = np.arange(max(own[0, FRAME] - overhang, taken + 1), last + 1)
+                taken = max(taken, last)
+                yield track, np.column_stack([np.interp(wanted, own[:, FRAME], column) for column in own.T])
+
+
+def _at_edge(box: tuple[float, float, float, float], size: tuple[int, int]) -> bool:
+    left, top, right, bottom = box
+    margin = 0.15 * (bottom - top)
+    return left < margin or right > size[0] - margin or bottom > size[1] - margin / 5
+
+
+def _was_hidden(before: Floats, after: Floats) -> bool:
+    longest = LONGEST_EDGE_BRIDGE_SECONDS if before[AT_EDGE] and after[AT_EDGE] else LONGEST_BRIDGE_SECONDS
+    return bool(after[FRAME] > before[FRAME] and after[TIME] - before[TIME] <= longest)
+
+
+def _relabelled(rows: Floats, person: int) -> Floats:
+    rows = rows.copy()
+    rows[:, TRACK] = person
+    return rows
+
+
+def _write(path: Path, rows: Floats) -> None:
+    rows = rows[np.lexsort((rows[:, TRACK], rows[:, FRAME]))]
+    table = np.column_stack([rows[:, [FRAME, TRACK, LEFT, TOP]], rows[:, [RIGHT, BOTTOM]] - rows[:, [LEFT, TOP]]])
+    with path.open("w") as file:
+        file.writelines("{},{},{},{},{},{},1,-1,-1,-1\n".format(*row) for row in table.round().astype(int).tolist())
