@@ -1,0 +1,3 @@
+from reidstream.cli import main
+
+main()

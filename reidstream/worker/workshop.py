@@ -1,0 +1,24 @@
+"""Builds pipelines. One built before a fork spares each worker the time and memory of loading the networks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from reidstream.wire.messages import Wanted
+from reidstream.worker.pipeline import Pipeline
+
+
+class Workshop:
+    def __init__(self, detector: Path, expected: Wanted) -> None:
+        """Raises InputError for an unusable detector or embedder."""
+        self._detector = detector
+        self._unused = {expected: self._build(expected, ())}
+
+    def pipeline(self, wanted: Wanted, ignore: Sequence[tuple[float, float, float, float]]) -> Pipeline:
+        if not ignore and wanted in self._unused:
+            return self._unused.pop(wanted)
+        return self._build(wanted, ignore)
+
+    def _build(self, wanted: Wanted, ignore: Sequence[tuple[float, float, float, float]]) -> Pipeline:
+        return Pipeline(
+            wanted.features, wanted.embedder, detector=self._detector, ignore=ignore, thumbnails=wanted.thumbnails
+        )
