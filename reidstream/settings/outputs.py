@@ -10,7 +10,7 @@ Text = Annotated[str, Meta(min_length=1, max_length=4096)]
 class State(Struct, frozen=True, forbid_unknown_fields=True):
     folder: Text | None = None
     keep_days: Annotated[float, Meta(gt=0, le=3650)] = 7
-    most_megabytes: Annotated[int, Meta(ge=1, le=1_000_000)] = 4096
+    most_megabytes: Annotated[int, Meta(ge=16, le=1_000_000)] = 4096
     thumbnails: bool = True
 
 
@@ -19,6 +19,9 @@ class Console(Struct, frozen=True, forbid_unknown_fields=True):
     token: Text | None = None
     token_env: Text | None = None
     token_file: Text | None = None
+    scrape_token: Text | None = None  # Opens /metrics alone.
+    scrape_token_env: Text | None = None
+    scrape_token_file: Text | None = None
     allowed_hosts: Annotated[tuple[Text, ...], Meta(max_length=100)] = ()
 
 
@@ -41,8 +44,9 @@ class Webhook(Struct, frozen=True, forbid_unknown_fields=True):
     token_env: Text | None = None
     token_file: Text | None = None
     ca_file: Text | None = None
-    attempts: Annotated[int, Meta(ge=1, le=100)] = 5
+    attempts: Annotated[int, Meta(ge=1, le=100)] = 12
 
 
 class Pub(Struct, frozen=True, forbid_unknown_fields=True):
     listen: Text
+    unprotected: bool = False  # PUB has no login, so listening beyond loopback must be asked for.
