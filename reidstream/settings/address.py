@@ -27,5 +27,10 @@ class Address(NamedTuple):
         except ValueError:  # A name might resolve to anything.
             return False
 
+    @property
+    def endpoint(self) -> str:
+        """As ZeroMQ writes it."""
+        return f"tcp://{self}"
+
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"

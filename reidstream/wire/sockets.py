@@ -55,7 +55,7 @@ def _over_tcp(socket: zmq.Socket[bytes], address: Address) -> str:
     socket.heartbeat_ivl = 2000  # Without heartbeats a connection that the network cut stays open and deaf.
     socket.heartbeat_timeout = 8000
     socket.connect_timeout = 3000
-    return f"tcp://{address}"
+    return address.endpoint
 
 
 def connect(destination: Destination) -> zmq.Socket[bytes]:

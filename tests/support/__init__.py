@@ -1,0 +1,1 @@
+"""Real processes, servers and footage for the tests, and for the fault runs and benchmarks in tools/."""
