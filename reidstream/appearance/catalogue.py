@@ -29,4 +29,18 @@ FEATURES = {
     "soft-nrgb": Feature(384, colour=True),
     "soft-hsv": Feature(384, colour=True),
     "soft-ycbcr": Feature(384, colour=True),
+    "hsv-cube": Feature(768, colour=True),
+    "relative-cube": Feature(600, colour=True),
+}
+
+# Concatenations, for the MKML paper's ablations with one metric.
+JOINED = {
+    "colours": ("nrgb", "hsv", "rgs", "ycbcr"),
+    "raw-colours": ("raw-nrgb", "hsv", "rgs", "ycbcr"),
+    "textures": ("hog", "lbp"),
+    "colours-and-textures": ("nrgb", "hsv", "rgs", "ycbcr", "hog", "lbp"),
+}
+FEATURES |= {
+    name: Feature(sum(FEATURES[m].width or 0 for m in members), any(FEATURES[m].colour for m in members))
+    for name, members in JOINED.items()
 }

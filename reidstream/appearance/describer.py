@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reidstream.appearance.catalogue import EMBEDDING, FEATURES
+from reidstream.appearance.catalogue import FEATURES
 from reidstream.arrays import Floats, Image
 from reidstream.errors import InputError
 
@@ -14,14 +14,12 @@ class Describer:
 
     def __init__(self, features: Sequence[str], embedder: bytes | None) -> None:
         # Imported here so that a process that only applies a metric never loads OpenCV or ONNX Runtime.
-        from reidstream.appearance import extractors
+        from reidstream.appearance import crop, extractors
 
         if unknown := [name for name in features if name not in FEATURES]:
             raise InputError(f"unknown feature {unknown[0]!r}; the features are {', '.join(FEATURES)}")
-        self._crop = extractors.Crop
-        self._extractors = [
-            extractors.Embedding(embedder) if name == EMBEDDING else extractors.HAND_MADE[name] for name in features
-        ]
+        self._crop = crop.Crop
+        self._extractors = [extractors.extractor(name, embedder) for name in features]
         blank = self._crop(np.zeros((1, 1, 3), np.uint8))
         self.widths = tuple(extract(blank).size for extract in self._extractors)
         self.width = sum(self.widths)

@@ -1,45 +1,78 @@
 """How each feature in the catalogue is computed from one crop."""
 
 from collections.abc import Callable
-from functools import cached_property
 
-import cv2
 import numpy as np
 
-from reidstream.appearance import colour
-from reidstream.appearance.catalogue import CROP_HEIGHT, CROP_WIDTH
-from reidstream.appearance.stripes import Stripes
+from reidstream.appearance import colour, texture
+from reidstream.appearance.catalogue import EMBEDDING, JOINED
+from reidstream.appearance.crop import NARROW, Crop
+from reidstream.appearance.stripes import BINS, SoftChannels, SoftCube, Stripes
 from reidstream.arrays import Floats, Image
 from reidstream.errors import InputError
 
-SMALL_SIZE = (32, 64)
+Extractor = Callable[[Crop], Floats]
 
 
-class Crop:
-    def __init__(self, pixels: Image) -> None:
-        self.standard = cv2.resize(pixels, (CROP_WIDTH, CROP_HEIGHT))
-
-    @cached_property
-    def small(self) -> Image:
-        return cv2.resize(self.standard, SMALL_SIZE, interpolation=cv2.INTER_AREA)
+def extractor(feature: str, embedder: bytes | None) -> Extractor:
+    if feature in JOINED:
+        members = [extractor(member, embedder) for member in JOINED[feature]]
+        return lambda crop: np.concatenate([extract(crop) for extract in members], axis=None)
+    return _embedding(embedder) if feature == EMBEDDING else _HAND_MADE[feature]()
 
 
-class Embedding:
-    def __init__(self, onnx: bytes | None) -> None:
-        from reidstream.networks.runtime import Network
+def _embedding(onnx: bytes | None) -> Extractor:
+    from reidstream.networks.runtime import Network
 
-        if onnx is None:
-            raise InputError("the embedding feature needs an embedder")
-        self._network = Network(onnx)
+    if onnx is None:
+        raise InputError("the embedding feature needs an embedder")
+    network = Network(onnx)
 
-    def __call__(self, crop: Crop) -> Floats:
-        vector = self._network(crop.standard.transpose(2, 0, 1)[None].astype(np.float32, order="C")).ravel()
-        return vector / max(np.linalg.norm(vector), 1e-12)
+    def embed(crop: Crop) -> Floats:
+        try:
+            vector = network(crop.standard.transpose(2, 0, 1)[None].astype(np.float32, order="C")).ravel()
+        except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
+            raise InputError(f"the embedder must take float32 pixels of shape (1, 3, 128, 64): {error}") from error
+        return vector / max(float(np.linalg.norm(vector)), 1e-12)
+
+    return embed
 
 
-_soft = Stripes(SMALL_SIZE, 8)
-HAND_MADE: dict[str, Callable[[Crop], Floats]] = {
-    "soft-nrgb": lambda crop: _soft(colour.nrgb(colour.grey_world(crop.small))),
-    "soft-hsv": lambda crop: _soft(cv2.cvtColor(crop.small, cv2.COLOR_BGR2HSV_FULL)),
-    "soft-ycbcr": lambda crop: _soft(colour.ycc(crop.small)),
+def _elf(spread: float, power: float) -> Extractor:
+    """R, G, B, Y, Cb, Cr, H, S and 21 filters' responses, in six stripes."""
+    count = Stripes(NARROW, 6, 29, spread=spread)
+
+    def extract(crop: Crop) -> Floats:
+        colours = np.dstack([crop.narrow, colour.ycbcr(crop.narrow), colour.hsv(crop.narrow)[..., :2]])
+        shares = count(np.dstack([colours // (256 // BINS), texture.filter_bins(crop.luminance)]))
+        return (shares * (6 * 29)) ** power  # Each histogram sums to one: RBML's α makes the scale matter.
+
+    return extract
+
+
+def _plain(space: Callable[[Image], Image]) -> Extractor:
+    count = Stripes(NARROW, 6, 3)
+    return lambda crop: count(space(crop.narrow) // (256 // BINS))
+
+
+def _soft(count: Callable[[Image], Floats], space: Callable[[Image], Image]) -> Extractor:
+    return lambda crop: count(space(crop.small))
+
+
+# Factories, so that a worker builds the tables of only the features that it needs.
+_HAND_MADE: dict[str, Callable[[], Extractor]] = {
+    "elf": lambda: _elf(spread=np.inf, power=1),
+    "soft-elf": lambda: _elf(spread=0.5, power=0.5),
+    "nrgb": lambda: _plain(lambda image: colour.nrgb(colour.grey_world(image))),
+    "raw-nrgb": lambda: _plain(colour.nrgb),
+    "hsv": lambda: _plain(colour.hsv),
+    "rgs": lambda: _plain(colour.rgs),
+    "ycbcr": lambda: _plain(colour.ycbcr),
+    "hog": lambda: lambda crop: texture.hog(crop.luminance),
+    "lbp": lambda: lambda crop: texture.lbp(crop.luminance),
+    "soft-nrgb": lambda: _soft(SoftChannels(), lambda image: colour.strong_nrgb(colour.grey_world(image))),
+    "soft-hsv": lambda: _soft(SoftChannels(), colour.hsv),
+    "soft-ycbcr": lambda: _soft(SoftChannels(), colour.strong_ycbcr),
+    "hsv-cube": lambda: _soft(SoftCube((8, 4, 4), hue_first=True), colour.hsv),
+    "relative-cube": lambda: _soft(SoftCube((4, 5, 5)), colour.relative),
 }
