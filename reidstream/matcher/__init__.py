@@ -1,1 +1,1 @@
-"""One site: decide who each track is. Pure: sightings and times in, events out."""
+"""Gives each track a person. Pure: sightings and times in, events out. `identifier.Identifier` is the way in."""

@@ -41,10 +41,15 @@ class Pipeline:
         self._report = Sightings(0, (1, 1))
         self._background, self._attention = Background(1, 1), Attention(1, 1)
 
+    @property
+    def next_look(self) -> float:
+        """Frames before this time are skipped, so a source need not decode them."""
+        return self._stepped_at + (STEP_SECONDS if self._tracker.tracks else IDLE_STEP_SECONDS)
+
     def feed(self, frame: Frame) -> Sightings | None:
         """Take a frame, and return a report when one is due. Most frames are skipped at no cost."""
         self._report.time = frame.time
-        if frame.time - self._stepped_at < (STEP_SECONDS if self._tracker.tracks else IDLE_STEP_SECONDS):
+        if frame.time < self.next_look:
             return None
         self._stepped_at = frame.time
         if frame.size != self._report.size:

@@ -1,0 +1,146 @@
+"""Decides whose each track is, and changes its mind when the evidence does."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from math import exp, inf, log
+from typing import NamedTuple
+
+import lap
+import numpy as np
+
+from reidstream.events import Why
+from reidstream.matcher.evidence import Context
+from reidstream.matcher.gallery import Gallery, Person
+from reidstream.matcher.looks import Look
+from reidstream.matcher.track import Track
+
+MATCH_ODDS = 0.5  # A known person must be this much likelier than all other answers together.
+CHANGE_ODDS = 1.0  # And a correction must gain this much, so that ids do not flicker.
+MOST_CONTEXT_ODDS = 8.0  # Whom appearance puts further behind than this is not weighed in full.
+
+
+class Verdict(NamedTuple):
+    odds: float
+    why: Why
+
+
+class Choice(NamedTuple):
+    person: Person
+    confidence: float
+    why: Why
+
+
+class Move(NamedTuple):
+    """Tracks that should change person. `evicted` are those that must make way, and where to, if not to a new id."""
+
+    gain: float
+    tracks: Sequence[Track]
+    choice: Choice | None  # None: a new id.
+    evicted: Sequence[Track] = ()
+    swap: bool = False
+
+
+NOBODY = Verdict(0, Why(0, 0, 0))
+
+
+class Association:
+    def __init__(self, gallery: Gallery, context: Context) -> None:
+        self._gallery, self._looks, self._context = gallery, gallery.looks, context
+
+    def weigh(self, ours: Sequence[Track], theirs: Sequence[Track], appearance: float | None = None) -> Verdict:
+        """The log-odds that these are one person and not two."""
+        if not theirs:
+            return NOBODY
+        if appearance is None:
+            appearance = self._looks.evidence(self._looks.pooled(ours), self._looks.pooled(theirs))
+        time, place = self._context.weigh(ours, theirs)
+        return Verdict(appearance + time + place, Why(appearance, time, place))
+
+    def choose(self, tracks: Sequence[Track], candidates: Sequence[Sequence[Person]]) -> list[Choice | None]:
+        """Assign one camera's new tracks together. None is "nobody we know"."""
+        verdicts = [
+            {person: self.weigh([track], person.tracks, odds) for person, odds in self._likely([track], people, 0)}
+            for track, people in zip(tracks, candidates, strict=True)
+        ]
+        people = list({person: None for row in verdicts for person in row})
+        if not people:
+            return [None] * len(tracks)
+        odds = np.array([[max(row[p].odds, -99) if p in row else -99 for p in people] for row in verdicts], float)
+        columns = lap.lapjv(-odds, extend_cost=True, cost_limit=0)[1].tolist()
+        choices: list[Choice | None] = []
+        for row, column in enumerate(columns):
+            rivals = [value for other, value in enumerate(odds[row].tolist()) if other not in columns]
+            margin = odds[row, column] - _either([0, *rivals]) if column >= 0 else -inf
+            person = people[column]
+            choices.append(
+                Choice(person, probability(margin), verdicts[row][person].why) if margin > MATCH_ODDS else None
+            )
+        return choices
+
+    def reconsider(self, track: Track, candidates: Sequence[Person], *, thorough: bool) -> Move | None:
+        """The best correction that involves this track, if any is worth making."""
+        own = self._gallery.people[track.person]
+        others = [person for person in candidates if person is not own]
+        moves = (self._best_move(group, own, others) for group in _groups(track, own.tracks, thorough))
+        return max((move for move in moves if move and move.gain > CHANGE_ODDS), key=lambda m: m.gain, default=None)
+
+    def _best_move(self, group: list[Track], own: Person, others: Sequence[Person]) -> Move | None:
+        rest = [track for track in own.tracks if track not in group]
+        if rest and any(track.pinned for track in group):
+            return None
+        staying = max(self.weigh(group, rest).odds, -99)
+        options = [
+            option
+            for person, appearance in self._likely(group, others, staying)
+            if (option := self._option(group, rest, person, appearance))
+        ]
+        if options:
+            best = max(options, key=lambda option: option.gain)
+            margin = best.gain - _either([0, *(option.gain for option in options if option is not best)])
+            if margin > MATCH_ODDS and best.choice:
+                choice = best.choice._replace(confidence=probability(min(margin, best.gain - staying)))
+                return best._replace(gain=best.gain - staying, choice=choice)
+        return Move(-staying, group, None) if rest else None
+
+    def _option(self, group: list[Track], rest: list[Track], person: Person, appearance: float) -> Move | None:
+        """What the group is worth with this person, after any of their tracks that rule it out have made way."""
+        blockers = [other for other in person.tracks if any(self._context.exclusive(track, other) for track in group)]
+        if not blockers:
+            verdict = self.weigh(group, person.tracks, appearance)
+            return Move(verdict.odds, group, Choice(person, 0, verdict.why))
+        kept = [track for track in person.tracks if track not in blockers]
+        if not kept or any(track.pinned or not track.points for track in blockers):
+            return None
+        verdict = self.weigh(group, kept)
+        if verdict.odds <= 0:
+            return None
+        swapped = self.weigh(blockers, rest).odds
+        gain = verdict.odds - max(self.weigh(blockers, kept).odds, -99) + max(swapped, 0)
+        return Move(
+            min(gain, verdict.odds + max(swapped, 0)), group, Choice(person, 0, verdict.why), blockers, swapped > 0
+        )
+
+    def _likely(self, group: list[Track], people: Iterable[Person], to_beat: float) -> Iterator[tuple[Person, float]]:
+        look: Look = self._looks.pooled(group)
+        for person in people:
+            appearance = self._looks.evidence(look, self._gallery.look(person))
+            if appearance + MOST_CONTEXT_ODDS > min(max(to_beat, 0), MOST_CONTEXT_ODDS):
+                yield person, appearance
+
+
+def _groups(track: Track, tracks: list[Track], thorough: bool) -> list[list[Track]]:
+    """The track alone. If thorough: with all after it, with all of its camera, and with its whole person."""
+    groups = [[track]]
+    if thorough:
+        for group in (tracks[tracks.index(track) :], [t for t in tracks if t.camera == track.camera], list(tracks)):
+            if group not in groups:
+                groups.append(group)
+    return groups
+
+
+def _either(odds: Sequence[float]) -> float:
+    top = max(odds)
+    return top + log(sum(exp(value - top) for value in odds))
+
+
+def probability(odds: float) -> float:
+    return 1 / (1 + exp(-max(odds, -50)))

@@ -1,0 +1,125 @@
+"""The people who are remembered, and a quick way to find the few who might be a track's."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reidstream.arrays import Floats
+from reidstream.matcher.looks import Look, Looks
+from reidstream.matcher.track import Track
+
+MOST_TRACKS = 12  # Of one person. Each is one view of them.
+SIMILARITY_WORTH = 15.0  # Roughly the log-odds that a whole unit of similarity adds.
+
+
+@dataclass(slots=True, eq=False)
+class Person:
+    number: int
+    row: int
+    tracks: list[Track] = field(default_factory=list)  # In order of starting.
+    look: Look | None = None
+
+
+class Gallery:
+    def __init__(self, looks: Looks) -> None:
+        self.looks = looks
+        self.people: OrderedDict[int, Person] = OrderedDict()  # The one seen longest ago first.
+        self.changed: dict[int, Track | None] = {}  # By number, since they were last stored. None: it is gone.
+        self._rows: list[Person] = []
+        self._stale: dict[int, Person] = {}
+        self._vectors = np.empty((0, looks.width), np.float32)
+        self._seen = np.empty(0)
+        self._cameras = np.empty(0, np.intp)
+        self._camera_numbers: dict[str, int] = {}
+
+    def tracks(self) -> Iterator[Track]:
+        return (track for person in self.people.values() for track in person.tracks)
+
+    def add(self, track: Track, number: int) -> None:
+        if number not in self.people:
+            self.people[number] = Person(number, len(self._rows))
+            self._rows.append(self.people[number])
+        person, track.person = self.people[number], number
+        person.tracks.append(track)
+        person.tracks.sort(key=lambda own: own.since)
+        self.changed[track.number] = track
+        self.touch(track)
+
+    def remove(self, track: Track, *, expired: bool = False) -> None:
+        person = self.people[track.person]
+        person.tracks.remove(track)
+        self.changed[track.number] = None
+        self.looks.drop(person.number, track, remember=expired)
+        self._outdate(person)
+        if not person.tracks:
+            del self.people[person.number], self._stale[person.number]
+            last = self._rows.pop()
+            if last is not person:
+                self._rows[person.row], last.row = last, person.row
+                self._stale[last.number] = last
+
+    def touch(self, track: Track) -> None:
+        """The track is new to its person, or has a new sample."""
+        self.people.move_to_end(track.person)
+        self._outdate(self.people[track.person])
+        self.looks.notice(track)
+
+    def look(self, person: Person) -> Look:
+        person.look = person.look or self.looks.pooled(person.tracks)
+        return person.look
+
+    def shortlist(self, look: Look, time: float, camera_odds: Iterable[tuple[str, float]], count: int) -> list[Person]:
+        """Those who rank best by a rough sum: likeness, recency, and the odds of coming from their last camera."""
+        if len(self._rows) <= count:
+            return list(self._rows)
+        self._write_rows()
+        size = len(self._rows)
+        odds = np.zeros(len(self._camera_numbers), np.float32)
+        for camera, value in camera_odds:
+            if camera in self._camera_numbers:
+                odds[self._camera_numbers[camera]] = value
+        rough = self._vectors[:size] @ (SIMILARITY_WORTH * look.vector) + odds[self._cameras[:size]]
+        rough -= np.log((np.maximum(time - self._seen[:size], 0) + 30).astype(np.float32))
+        return [self._rows[row] for row in sorted(np.argpartition(rough, -count)[-count:].tolist())]
+
+    def expired(self, horizon: float, most_people: int) -> list[Track]:
+        """The tracks of those last seen before `horizon`, and of the oldest beyond the limit. Nobody in view expires."""
+        tracks: list[Track] = []
+        excess = len(self.people) - most_people
+        for person in self.people.values():
+            if any(track.live for track in person.tracks):
+                continue
+            if excess <= 0 and max(track.seen for track in person.tracks) >= horizon:
+                break
+            tracks += person.tracks
+            excess -= 1
+        return tracks
+
+    def _outdate(self, person: Person) -> None:
+        person.look = None
+        self._stale[person.number] = person
+
+    def _write_rows(self) -> None:
+        if len(self._rows) > len(self._vectors):
+            room = len(self._rows) * 5 // 4 + 64
+            self._vectors, self._seen = _grown(self._vectors, room), _grown(self._seen, room)
+            self._cameras = np.resize(self._cameras, room)
+        for person in self._stale.values():
+            latest = max(person.tracks, key=lambda track: track.seen)
+            self._vectors[person.row], self._seen[person.row] = self.look(person).vector, latest.seen
+            self._cameras[person.row] = self._camera_numbers.setdefault(latest.camera, len(self._camera_numbers))
+        self._stale.clear()
+
+
+def surplus(tracks: Sequence[Track], horizon: float) -> list[Track]:
+    """Which of one person's tracks to forget: those before `horizon`, then the least telling of the older ones."""
+    old = [track for track in tracks if track.seen < horizon and not track.live]
+    kept = [track for track in tracks if track not in old]
+    spare = [track for track in kept[: -MOST_TRACKS // 2] if not track.live]
+    return old + sorted(spare, key=lambda track: track.weight)[: max(len(kept) - MOST_TRACKS, 0)]
+
+
+def _grown(rows: Floats, length: int) -> Floats:
+    return np.concatenate([rows, np.zeros((length - len(rows), *rows.shape[1:]), rows.dtype)])

@@ -1,0 +1,170 @@
+"""What appearance says: the trained metric, less each camera's bias, as log-odds of "same person"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from reidstream.arrays import Floats
+from reidstream.errors import InputError
+from reidstream.matcher.track import Glimpse, Track
+from reidstream.metric import Model
+from reidstream.wire.sightings import Sample
+
+COLOUR_SHARE = 0.15  # Of the similarity, when the model has other features too.
+BIAS_PEOPLE = 40  # A camera's bias is the mean of this many of its latest people,
+BIAS_DOUBT = 2.0  # shrunk toward zero as if this many more had shown none.
+LEAST_ANONYMOUS_PEOPLE = 10  # A mean of fewer is somebody's features, and is not stored apart from them.
+
+# Variances, where that between people is 1: between views of one person, and between samples of one view.
+VIEW_NOISE = 0.35
+SAMPLE_NOISE = 1.3
+# One person's similarity if there were no noise: across cameras, in one camera, and from grey to colour video.
+ACROSS_CAMERAS = 0.85
+IN_ONE_CAMERA = 1.0
+GREY_TO_COLOUR = 0.6
+SPREAD = 0.165  # Of the similarity, about what is expected.
+SPREAD_IN_ONE_CAMERA = 0.19
+MOST_EVIDENCE = 12.0
+
+Lighting = tuple[str, bool]  # A camera, and whether its picture is grey.
+
+
+class Look(NamedTuple):
+    """Some tracks' appearance, pooled."""
+
+    vector: Floats
+    certainty: float  # The share of the vector's variance that is the person's own.
+    cameras: dict[str, float]  # Each one's share of the vector.
+    grey: bool
+
+
+@dataclass(slots=True)
+class _Bias:
+    people: dict[int, Floats] = field(default_factory=dict)  # Mean codes, the latest last.
+    former: Floats | float = 0  # The mean of those who have left the gallery,
+    former_count: float = 0  # and how many they count as.
+    mean: Floats | float = 0
+    stamp: int = 0
+    stale: bool = False
+
+
+class Looks:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        plain = [part for part in model.parts if not part.colour] or list(model.parts)
+        parts = plain + [part for part in model.parts if part not in plain]
+        roots = [_root(model.cross, part.codes) for part in parts]
+        self._whitening = np.hstack(roots)
+        self._plain_width = sum(root.shape[1] for root in roots[: len(plain)])
+        self.width: int = self._whitening.shape[1]
+        self._biases: dict[Lighting, _Bias] = {}
+
+    def encode(self, descriptors: Floats) -> Floats:
+        """Codes in which the metric is the dot product."""
+        return self.model.encode(descriptors) @ self._whitening
+
+    def glimpses(self, samples: Sequence[Sample]) -> list[Glimpse]:
+        if not samples:
+            return []
+        if any(len(sample.descriptor) != 2 * self.model.width for sample in samples):
+            raise InputError(f"a descriptor is not the model's {self.model.width} numbers wide")
+        with np.errstate(all="ignore"):
+            descriptors = np.frombuffer(b"".join(sample.descriptor for sample in samples), "<f2")
+            codes = self.encode(descriptors.reshape(len(samples), -1))
+        if not (np.isfinite(descriptors).all() and np.abs(codes).max() < 1e12):
+            raise InputError("a descriptor is not finite")
+        return [Glimpse(s, code, max(s.quality, 0.05)) for s, code in zip(samples, codes, strict=True)]
+
+    def vector(self, track: Track) -> Floats:
+        """The track's direction from its camera's mean. A settled track keeps that of its own day's light."""
+        bias = self._biases.get((track.camera, track.grey)) or _Bias()
+        if track.vector is None or (track.vector_stamp != bias.stamp and track.points):
+            track.vector = self.direction(np.asarray(track.code / track.weight - bias.mean), track.grey)
+            track.vector_stamp = bias.stamp
+        return track.vector
+
+    def direction(self, code: Floats, grey: bool) -> Floats:
+        """A unit vector in which colour has its fixed share, or none."""
+        vector = code.astype(np.float32)
+        plain, colour = vector[: self._plain_width], vector[self._plain_width :]
+        share = 0 if grey or not len(colour) else COLOUR_SHARE
+        plain *= sqrt((1 - share) / (float(plain @ plain) + 1e-20))
+        colour *= sqrt(share / (float(colour @ colour) + 1e-20))
+        return vector
+
+    def pooled(self, tracks: Sequence[Track]) -> Look:
+        weights = [1 / (VIEW_NOISE + SAMPLE_NOISE / track.weight) for track in tracks]
+        total = sum(weights)
+        if len(tracks) == 1:
+            return Look(self.vector(tracks[0]), total / (1 + total), {tracks[0].camera: 1}, tracks[0].grey)
+        cameras: dict[str, float] = {}
+        for track, weight in zip(tracks, weights, strict=True):
+            cameras[track.camera] = cameras.get(track.camera, 0) + weight / total
+        vector = np.array(weights, np.float32) @ [self.vector(track) for track in tracks]
+        vector /= sqrt(float(vector @ vector)) + 1e-10
+        return Look(vector, total / (1 + total), cameras, all(track.grey for track in tracks))
+
+    def similarity(self, a: Look, b: Look) -> float:
+        if a.grey == b.grey:
+            return float(a.vector @ b.vector)
+        x, y = a.vector[: self._plain_width], b.vector[: self._plain_width]
+        return float(x @ y) / sqrt(float(x @ x) * float(y @ y) + 1e-20)
+
+    def evidence(self, a: Look, b: Look) -> float:
+        one_camera = sum(share * b.cameras.get(camera, 0) for camera, share in a.cameras.items())
+        agreement = GREY_TO_COLOUR if a.grey != b.grey else 1
+        return log_odds(self.similarity(a, b), agreement * sqrt(a.certainty * b.certainty), one_camera)
+
+    def notice(self, track: Track) -> None:
+        """Let the track's person count, once, toward its camera's bias."""
+        bias = self._biases.setdefault((track.camera, track.grey), _Bias())
+        bias.people.pop(track.person, None)
+        bias.people[track.person] = np.asarray(track.code / track.weight)
+        if len(bias.people) > BIAS_PEOPLE:
+            del bias.people[next(iter(bias.people))]
+        bias.stale = True
+
+    def drop(self, person: int, track: Track, *, remember: bool) -> None:
+        """Take a person out of the bias. One who merely expired stays in it, as a part of an anonymous mean."""
+        bias = self._biases.get((track.camera, track.grey))
+        if bias and (code := bias.people.pop(person, None)) is not None:
+            bias.stale = True
+            if remember:
+                bias.former_count = min(bias.former_count + 1, BIAS_PEOPLE)
+                bias.former = bias.former + (code - bias.former) / bias.former_count
+
+    def refresh(self) -> None:
+        for bias in self._biases.values():
+            if bias.stale:
+                former = min(bias.former_count, BIAS_PEOPLE - len(bias.people))
+                total = sum(bias.people.values(), former * bias.former)
+                bias.mean = total / (len(bias.people) + former + BIAS_DOUBT)
+                bias.stamp, bias.stale = bias.stamp + 1, False
+
+    def lasting_biases(self) -> list[tuple[Lighting, float, Floats]]:
+        return [
+            (lighting, bias.former_count, np.asarray(bias.former))
+            for lighting, bias in self._biases.items()
+            if bias.former_count >= LEAST_ANONYMOUS_PEOPLE
+        ]
+
+    def restore_bias(self, lighting: Lighting, count: float, mean: Floats) -> None:
+        self._biases[lighting] = _Bias(former=mean, former_count=count, stale=True)
+
+
+def log_odds(similarity: float, certainty: float, one_camera: float) -> float:
+    """The ratio of two Gaussians: strangers' similarity is near 0, and one person's grows with the certainty."""
+    expected = certainty * (ACROSS_CAMERAS + one_camera * (IN_ONE_CAMERA - ACROSS_CAMERAS))
+    spread = SPREAD + one_camera * (SPREAD_IN_ONE_CAMERA - SPREAD)
+    return max(-MOST_EVIDENCE, min(expected * (similarity - expected / 2) / spread**2, MOST_EVIDENCE))
+
+
+def _root(cross: Floats, codes: slice) -> Floats:
+    """R with R·Rᵀ equal to the positive part of one feature's block of the metric."""
+    weights, axes = np.linalg.eigh(cross[codes, codes].astype(np.float64))
+    root = np.zeros((len(cross), len(weights)), np.float32)
+    root[codes] = (axes * np.sqrt(np.maximum(weights, 0))) @ axes.T
+    return root

@@ -1,0 +1,161 @@
+"""One unbroken view of one person in one camera, as the matcher remembers it."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+from math import ceil, floor
+from typing import NamedTuple
+
+import numpy as np
+
+from reidstream.arrays import Floats
+from reidstream.wire.sightings import Corners, Point, Sample
+
+TICK_SECONDS = 0.25  # Paths are resampled at these shared instants, so that two cameras' paths line up.
+DETAIL_SECONDS = 30.0  # How much of a track is kept point by point, and so how far back it can be cut.
+MOST_POINTS = 1000
+MOST_GLIMPSES = 32
+LONGEST_STEP_SECONDS = 0.7  # Between points further apart than this, the person was lost.
+SPEED_SECONDS = 0.8
+
+
+class Glimpse(NamedTuple):
+    """A sample, with its code under the metric and the weight that it gets in a mean."""
+
+    sample: Sample
+    code: Floats
+    weight: float
+
+
+class End(NamedTuple):
+    """Where a track began or stopped, and the speed there in pixels a second."""
+
+    box: Corners
+    speed: tuple[float, float]
+
+
+class Path(NamedTuple):
+    """Rows of (x, y, 1) / height for the feet, from tick `first` on. A row is NaN where the person was lost."""
+
+    first: int
+    places: Floats
+
+
+@dataclass(slots=True, eq=False)
+class Track:
+    number: int
+    camera: str
+    size: tuple[int, int]
+    since: float
+    seen: float
+    start: End
+    stop: End
+    person: int = 0  # 0 until it is announced.
+    live: bool = True
+    pinned: bool = False  # An operator has said whose it is.
+    apart: frozenset[int] = frozenset()  # Tracks that an operator has said are someone else.
+
+    # Its appearance: weighted sums over all its samples.
+    weight: float = 0
+    grey_weight: float = 0
+    descriptor: Floats | float = 0
+    code: Floats | float = 0
+
+    # Its latest detail, which is dropped when it settles.
+    points: list[Point] = field(default_factory=list)
+    glimpses: list[Glimpse] = field(default_factory=list)
+    _path: Path | None = None
+
+    # Kept for it by others.
+    vector: Floats | None = None
+    vector_stamp: int = -1
+    review_at: float = 0
+    saved_weight: float = 0
+
+    @classmethod
+    def starting_at(cls, point: Point, number: int, camera: str, size: tuple[int, int]) -> "Track":
+        end = End(point.box, (0, 0))
+        return cls(number, camera, size, point.time, point.time, end, end)
+
+    @property
+    def grey(self) -> bool:
+        return self.grey_weight > self.weight / 2
+
+    def extend(self, points: list[Point]) -> None:
+        young = self.seen - self.since < SPEED_SECONDS
+        for point in points:
+            if not self.points or point.time > self.points[-1].time:
+                self.points.append(point)
+        if self.points[-1].time - self.points[0].time > 1.2 * DETAIL_SECONDS or len(self.points) > MOST_POINTS:
+            del self.points[: len(self.points) // 6 + 1]
+        self._measure_ends(young)
+
+    def add(self, glimpse: Glimpse) -> None:
+        self.glimpses.append(glimpse)
+        del self.glimpses[:-MOST_GLIMPSES]
+        self._count(glimpse, 1)
+
+    def split(self, time: float) -> tuple["Track", "Track"]:
+        """Copies of the parts up to and after `time`. Each part must have a point and a glimpse."""
+        index = bisect_right(self.points, time, key=lambda point: point.time)
+        head = replace(self, points=self.points[:index], live=False)
+        head.glimpses = [glimpse for glimpse in self.glimpses if glimpse.sample.time <= time]
+        head._measure_ends(young=False)
+        tail = Track.starting_at(self.points[index], -self.number, self.camera, self.size)
+        tail.live = self.live
+        tail.extend(self.points[index:])
+        for glimpse in self.glimpses[len(head.glimpses) :]:
+            head._count(glimpse, -1)
+            tail.add(glimpse)
+        return head, tail
+
+    def settle(self) -> None:
+        self.points, self.glimpses, self._path = [], [], None
+        self.descriptor = np.asarray(self.descriptor, np.float32)
+
+    @property
+    def path(self) -> Path:
+        if self._path is None:
+            self._path = _resampled(self.points, self.size)
+        return self._path
+
+    def _count(self, glimpse: Glimpse, sign: int) -> None:
+        weight = sign * glimpse.weight
+        self.weight += weight
+        self.grey_weight += weight * glimpse.sample.grey
+        self.descriptor = self.descriptor + np.float32(weight) * np.frombuffer(glimpse.sample.descriptor, "<f2")
+        self.code = self.code + weight * glimpse.code
+        self.vector = None
+
+    def _measure_ends(self, young: bool) -> None:
+        points = self.points
+        self.seen, self._path = points[-1].time, None
+        earlier = next((point for point in reversed(points) if self.seen - point.time >= SPEED_SECONDS), points[0])
+        self.stop = End(points[-1].box, _speed(earlier, points[-1]))
+        if young:
+            later = next((point for point in points if point.time - self.since >= SPEED_SECONDS), points[-1])
+            self.start = End(points[0].box, _speed(points[0], later))
+
+
+def shared_seconds(a: Track, b: Track) -> float:
+    """How long both were in view. It is negative when there was a gap between them."""
+    return min(a.seen, b.seen) - max(a.since, b.since)
+
+
+def _speed(before: Point, after: Point) -> tuple[float, float]:
+    seconds = 2 * max(after.time - before.time, SPEED_SECONDS / 2)
+    a, b = before.box, after.box
+    return (b[0] + b[2] - a[0] - a[2]) / seconds, (b[1] + b[3] - a[1] - a[3]) / seconds
+
+
+def _resampled(points: list[Point], size: tuple[int, int]) -> Path:
+    if len(points) < 2:
+        return Path(0, np.empty((0, 3)))
+    times, left, top, right, bottom = np.array([(point.time, *point.box) for point in points]).T
+    first = ceil(max(times[0], times[-1] - 2 * DETAIL_SECONDS) / TICK_SECONDS)
+    ticks = np.arange(first, floor(times[-1] / TICK_SECONDS) + 1) * TICK_SECONDS
+    after = np.searchsorted(times, ticks).clip(1, len(times) - 1)
+    steps = times[after] - times[after - 1]
+    share = np.where(steps > LONGEST_STEP_SECONDS, np.nan, (times[after] - ticks) / steps)[:, None]
+    places = np.column_stack([(left + right - size[0]) / 2, bottom - size[1] / 2, np.full(len(times), size[0])])
+    places /= np.maximum(bottom - top, 1)[:, None]
+    return Path(first, share * places[after - 1] + (1 - share) * places[after])
