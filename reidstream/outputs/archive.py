@@ -31,9 +31,7 @@ class Archive:
         self._failed = False
         with ExitStack() as stack:
             if settings.folder:
-                folder = stack.enter_context(
-                    closing(Folder(Path(settings.folder), patience=2))
-                )  # `forget` may hold it.
+                folder = stack.enter_context(closing(Folder(Path(settings.folder), patience=2)))
                 database, most_bytes = folder.open_database(), settings.most_megabytes * 10**6
             else:
                 database, most_bytes = Database.in_memory(), IN_MEMORY_BYTES

@@ -37,7 +37,7 @@ class PubSink(Sink):
         self._socket.heartbeat_ivl, self._socket.heartbeat_timeout = 5000, 30_000
         self._socket.ipv6 = ":" in address.host
         try:
-            self._socket.bind(f"tcp://{address}")
+            self._socket.bind(address.endpoint)
         except zmq.ZMQError as error:
             self.close()
             raise InputError(f"[pub] cannot listen on {address}: {zmq.strerror(error.errno)}") from error

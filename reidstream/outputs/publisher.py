@@ -85,7 +85,7 @@ class Publisher:
         if settings.console.listen:
             from reidstream.console.server import Server
 
-            stack.enter_context(closing(Server(settings, archive.history, controls, registry)))
+            stack.enter_context(closing(Server(settings.console, archive.history, controls, registry)))
 
     def _check_stdout(self) -> None:
         """Streams with a state folder lose nothing by going on. Any other run stops."""

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Mapping
 
-from reidstream.events import AboutPerson, Event, Leave
+from reidstream.events import Event, Leave
 from reidstream.metric import Model
 from reidstream.state import erasure
 from reidstream.state.database import PAGE_BYTES, Database, padding
@@ -64,16 +64,9 @@ class History:
                 else:
                     connection.execute("REPLACE INTO records VALUES (?, ?, ?)", (key, padding(len(value)), value))
             if events:
-                about_people = [event for event in events if isinstance(event, AboutPerson)]
                 (self.newest_time,) = connection.execute(
-                    "UPDATE progress SET seq = ?1, time = max(coalesce(time, ?2), ?2),"
-                    " person = max(person, ?3), track = max(track, ?4) RETURNING time",
-                    (
-                        events[-1].seq,
-                        max(event.time for event in events),
-                        max((event.person for event in about_people), default=0),
-                        max((event.track for event in about_people), default=0),
-                    ),
+                    "UPDATE progress SET seq = ?1, time = max(coalesce(time, ?2), ?2) RETURNING CAST(time AS REAL)",
+                    (events[-1].seq, max(event.time for event in events)),
                 ).fetchone()
         self.newest_seq += len(events)
         self._looks.end(event.track for event in events if isinstance(event, Leave))

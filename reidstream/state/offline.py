@@ -18,7 +18,7 @@ from reidstream.state.forgetting import Forget, Forgotten, forget
 from reidstream.state.history import History
 from reidstream.state.orders import Order
 from reidstream.state.queries import all_records
-from reidstream.state.sketches import find_sketcher
+from reidstream.state.sketches import load_sketcher
 
 T = TypeVar("T")
 DAEMON_ANSWERS_SECONDS = 1800  # Long enough to erase a full history in batches.
@@ -58,8 +58,8 @@ class _StandIn:
     def __init__(self, history: History) -> None:
         self._history = history
         with history.database.reading() as connection:
-            sketcher = find_sketcher(connection, None)
-        model = sketcher.model if sketcher else Model.load(METRIC)
+            (number,) = connection.execute("SELECT model FROM progress").fetchone()
+            model = load_sketcher(connection, number).model if number else Model.load(METRIC)
         self._identifier = Identifier(model, _NO_LIMITS, all_records(history.database))
 
     def ask(self, job: Callable[[Identifier], T]) -> T:

@@ -1,8 +1,8 @@
 -- Every `padding` column keeps the columns after it erasable: see `database.padding`.
 
--- One row. It outlives the events, so that no number is used twice.
-CREATE TABLE progress (seq INTEGER NOT NULL, time REAL, person INTEGER NOT NULL, track INTEGER NOT NULL);
-INSERT INTO progress VALUES (0, NULL, 0, 0);
+-- One row: the newest event, which outlives it so that no number is used twice, and the model in use.
+CREATE TABLE progress (seq INTEGER NOT NULL, time REAL, model INTEGER);
+INSERT INTO progress VALUES (0, NULL, NULL);
 
 -- The matcher's memory. Only the matcher knows what is in a value.
 CREATE TABLE records (key TEXT PRIMARY KEY, padding BLOB NOT NULL, value BLOB NOT NULL);
@@ -44,25 +44,18 @@ CREATE TABLE aliases (alias INTEGER PRIMARY KEY, person INTEGER NOT NULL, time R
 CREATE INDEX aliases_by_person ON aliases (person);
 CREATE INDEX aliases_by_time ON aliases (time);
 
--- For each kind of descriptor, the model file that makes its sketches.
+-- For each kind of descriptor, the model file and the float32 axes that make its sketches.
 CREATE TABLE models (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     fingerprint TEXT NOT NULL UNIQUE,
+    axes BLOB NOT NULL,
     file BLOB NOT NULL
 );
-CREATE TABLE current_model (id INTEGER);
-INSERT INTO current_model VALUES (NULL);
 
--- How a visit looked: its mean descriptor in float16, and its best picture. `block` holds its sketch.
-CREATE TABLE looks (
-    track INTEGER PRIMARY KEY,
-    block INTEGER NOT NULL,
-    padding BLOB NOT NULL,
-    descriptor BLOB NOT NULL,
-    thumbnail BLOB
-);
+-- How a visit looked: the block that holds its sketch, and its best picture.
+CREATE TABLE looks (track INTEGER PRIMARY KEY, block INTEGER NOT NULL, padding BLOB, thumbnail BLOB);
 
--- The sketches of a few hundred of one camera's visits, packed so that a search can read them all.
+-- The sketches of a few dozen of one camera's visits.
 CREATE TABLE blocks (
     id INTEGER PRIMARY KEY,
     model INTEGER NOT NULL,

@@ -1,4 +1,4 @@
-"""Sketches: 64 bytes a visit, near enough to the metric to pick the few hundred visits worth scoring in full."""
+"""Sketches: about a hundred bytes that say how a visit looked, packed so that a search can read them all."""
 
 import tempfile
 from pathlib import Path
@@ -11,79 +11,54 @@ from reidstream.arrays import Floats
 from reidstream.metric import Model
 from reidstream.state.database import padding
 
-DIMENSIONS = 64
-PER_BLOCK = 256
-SKETCH = np.dtype(
-    [("track", "<i8"), ("since", "<f8"), ("scale", "<f4"), ("square", "<f4"), ("point", "i1", DIMENSIONS)]
-)
+DIMENSIONS = 96
+COLOUR_WEIGHT = 0.2  # A photo comes with a colour cast that nobody has measured.
+PER_BLOCK = 64
+SKETCH = np.dtype([("track", "<i8"), ("since", "<f8"), ("scale", "<f4"), ("point", "i1", DIMENSIONS)])
 Sketches = NDArray[np.void]
 
 
 class Sketcher:
-    """Maps descriptors to points whose distance follows a model's score.
+    """Maps descriptors to points that lie in the same direction for the same person.
 
     It keeps to the first model that it met for its kind of descriptor, so a new metric leaves old sketches valid.
     """
 
-    def __init__(self, number: int, model: Model) -> None:
+    def __init__(self, number: int, model: Model, axes: Floats) -> None:
         self.number = number
         self.model = model
-        self._axes = _most_telling_axes(model)
+        self._axes = axes
 
-    def place(self, codes: Floats) -> Floats:
-        """Codes under this sketcher's own model, as points."""
-        return codes @ self._axes
+    def place(self, descriptors: Floats) -> Floats:
+        return self.model.encode(descriptors) @ self._axes
 
     def sketch(self, descriptors: Floats, tracks: list[int], starts: list[float]) -> Sketches:
-        points = self.place(self.model.encode(descriptors))
+        points = self.place(descriptors)
         sketches = np.zeros(len(points), SKETCH)
         sketches["track"], sketches["since"] = tracks, starts
         sketches["scale"] = np.maximum(np.abs(points).max(axis=1), 1e-12) / 127
         sketches["point"] = np.rint(points / sketches["scale"][:, None])
-        sketches["square"] = np.square(points).sum(axis=1)
         return sketches
-
-
-def _most_telling_axes(model: Model) -> Floats:
-    """The directions that weigh most in the score, given how widely people differ along each."""
-    spread = np.zeros_like(model.cross, np.float64)
-    for part in model.parts:
-        spread[part.codes, part.codes] = part.gaussians.different
-    weights, axes = np.linalg.eigh(model.cross.astype(np.float64))
-    root = axes * np.sqrt(np.maximum(weights, 0))
-    _, principal = np.linalg.eigh(root.T @ spread @ root)
-    kept = (root @ principal)[:, ::-1][:, :DIMENSIONS]
-    return np.pad(kept, ((0, 0), (0, DIMENSIONS - kept.shape[1]))).astype(np.float32)
 
 
 def adopt_model(connection: Connection, model: Model) -> Sketcher:
     """The sketcher for this model's descriptors, which is made and stored if they are of a new kind."""
-    sketcher = find_sketcher(connection, model.fingerprint)
-    if sketcher is None:
-        with tempfile.TemporaryDirectory() as folder:
-            model.save(path := Path(folder, "model"))
-            (number,) = connection.execute(
-                "INSERT INTO models (fingerprint, file) VALUES (?, ?) RETURNING id",
-                (model.fingerprint, path.read_bytes()),
-            ).fetchone()
-        sketcher = Sketcher(number, model)
-    connection.execute("UPDATE current_model SET id = ?", (sketcher.number,))
-    connection.execute("DELETE FROM models WHERE id != ? AND id NOT IN (SELECT model FROM blocks)", (sketcher.number,))
+    found = connection.execute("SELECT id FROM models WHERE fingerprint = ?", (model.fingerprint,)).fetchone()
+    sketcher = load_sketcher(connection, found[0]) if found else _store_sketcher(connection, model)
+    connection.execute("UPDATE progress SET model = ?", (sketcher.number,))
+    connection.execute(
+        "DELETE FROM models WHERE id != ? AND NOT EXISTS (SELECT * FROM blocks WHERE model = models.id)",
+        (sketcher.number,),
+    )
     return sketcher
 
 
-def find_sketcher(connection: Connection, fingerprint: str | None) -> Sketcher | None:
-    """The stored sketcher with this fingerprint. With no fingerprint, the one that was used last."""
-    row = connection.execute(
-        "SELECT id, file FROM models WHERE fingerprint = ?1 OR (?1 IS NULL AND id = (SELECT id FROM current_model))",
-        (fingerprint,),
-    ).fetchone()
-    if row is None:
-        return None
+def load_sketcher(connection: Connection, number: int) -> Sketcher:
+    stored, axes = connection.execute("SELECT file, axes FROM models WHERE id = ?", (number,)).fetchone()
     with tempfile.NamedTemporaryFile() as file:
-        file.write(row[1])
+        file.write(stored)
         file.flush()
-        return Sketcher(row[0], Model.load(file.name))
+        return Sketcher(number, Model.load(file.name), np.frombuffer(axes, "<f4").reshape(-1, DIMENSIONS))
 
 
 def add_sketches(connection: Connection, sketcher: Sketcher, camera: str, sketches: Sketches) -> int:
@@ -111,3 +86,27 @@ def remove_sketches(connection: Connection, block: int, tracks: list[int]) -> No
         )
     else:
         connection.execute("DELETE FROM blocks WHERE id = ?", (block,))
+
+
+def _store_sketcher(connection: Connection, model: Model) -> Sketcher:
+    axes = _most_telling_axes(model)
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model"))
+        (number,) = connection.execute(
+            "INSERT INTO models (fingerprint, axes, file) VALUES (?, ?, ?) RETURNING id",
+            (model.fingerprint, axes.tobytes(), path.read_bytes()),
+        ).fetchone()
+    return Sketcher(number, model, axes)
+
+
+def _most_telling_axes(model: Model) -> Floats:
+    """The directions that weigh most in the score, given how widely people differ along each."""
+    cross, spread = model.cross.astype(np.float64), np.zeros(model.cross.shape)
+    for part in model.parts:
+        cross[part.codes, part.codes] *= COLOUR_WEIGHT if part.colour else 1
+        spread[part.codes, part.codes] = part.gaussians.different
+    weights, axes = np.linalg.eigh(cross)
+    root = axes * np.sqrt(np.maximum(weights, 0))
+    _, principal = np.linalg.eigh(root.T @ spread @ root)
+    kept = (root @ principal)[:, ::-1][:, :DIMENSIONS]
+    return np.pad(kept, ((0, 0), (0, DIMENSIONS - kept.shape[1]))).astype("<f4")

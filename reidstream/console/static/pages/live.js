@@ -1,0 +1,93 @@
+// Each camera's picture with its boxes, beside the latest matches.
+
+import { call, poll, status } from "../api.js";
+import { h, show } from "../dom.js";
+import { count, duration } from "../format.js";
+import { heading, nothing, personLink, placeBox, tint } from "../parts.js";
+import { matchCard, noMatches } from "./matches.js";
+
+const FILTER_FROM = 7; // Cameras.
+
+export function livePage({ signal }) {
+  const [cameras, matches, summary] = [h(".cameras"), h(".stack"), h("span")];
+  const filter = h("input", { type: "search", placeholder: "Find a camera", "aria-label": "Find a camera", oninput: refresh });
+  const tiles = new WeakMap();
+  // A worker makes previews only while they are asked for, so only tiles on the screen ask.
+  const screen = new IntersectionObserver((changes) => {
+    for (const { target, isIntersecting } of changes) tiles.get(target).watch(isIntersecting);
+  });
+  signal.addEventListener("abort", () => screen.disconnect());
+
+  function draw(name) {
+    const tile = new Tile(name, signal);
+    tiles.set(tile.element, tile);
+    screen.observe(tile.element);
+    return tile.element;
+  }
+
+  function refresh() {
+    const wanted = status.cameras.filter(({ name }) => name.toLowerCase().includes(filter.value.toLowerCase()));
+    show(cameras, wanted.map(({ name }) => name), draw, nothing("live", "No cameras", "A camera shows here once it is set up."));
+    wanted.forEach((camera, index) => tiles.get(cameras.children[index]).showHealth(camera));
+    filter.hidden = status.cameras.length < FILTER_FROM;
+    summary.textContent = `${count(status.cameras.length, "camera")}. Choose a box to follow that person.`;
+  }
+
+  poll(signal, 500, refresh);
+  poll(signal, 700, async () => show(matches, await call("matches", { limit: 4 }), matchCard, noMatches));
+  const aside = h("aside", h(".heading", h("h2", "Latest matches"), h("a", { href: "#/matches" }, "See all")), matches);
+  return [h(".live", h("section", heading("Live", summary, filter), cameras), aside)];
+}
+
+class Tile {
+  #picture = h("img", { alt: "", hidden: true });
+  #notice = h(".notice");
+  #view = h(".view", this.#picture, this.#notice);
+  #facts = h("span.muted");
+  #state = h("span.pill");
+  #boxes = new Map();
+  #watching = new AbortController();
+
+  constructor(name, signal) {
+    this.name = name;
+    this.element = h("article.card.camera", this.#view, h("footer", h("h3", { title: name }, name), this.#facts, this.#state));
+    signal.addEventListener("abort", () => this.watch(false));
+  }
+
+  watch(visible) {
+    this.#watching.abort();
+    this.#watching = new AbortController();
+    if (visible) poll(this.#watching.signal, 200, async () => this.#showView(await call("view", { camera: this.name })));
+  }
+
+  showHealth({ up, reason, fps, lag_seconds, people }) {
+    const idle = { ended: "Ended", starting: "Starting" }[reason];
+    const late = lag_seconds >= 1;
+    this.#state.className = `pill ${up ? (late ? "warning" : "good") : idle ? "idle" : "bad"}`;
+    this.#state.textContent = up ? (late ? `${duration(lag_seconds)} behind` : "Up") : (idle ?? "Down");
+    this.#facts.textContent = up ? `${people} in view${fps ? ` · ${fps.toFixed(0)} fps` : ""}` : "";
+    this.#notice.textContent = !up ? reason : this.#picture.hidden ? "Waiting for a picture" : "";
+  }
+
+  #showView({ picture, size, people }) {
+    if (picture) {
+      Object.assign(this.#picture, { src: `data:image/jpeg;base64,${picture}`, hidden: false });
+      if (size) this.#view.style.aspectRatio = size.join("/");
+    }
+    const old = this.#boxes;
+    this.#boxes = new Map();
+    for (const { person, track, box } of picture && size ? people : []) {
+      const key = `${person}/${track}`;
+      const element = old.get(key) ?? this.#addBox(person);
+      Object.assign(element.style, placeBox(box, size));
+      element.classList.toggle("high", box[1] < 0.08 * size[1]);
+      this.#boxes.set(key, element);
+    }
+    for (const [key, element] of old) if (!this.#boxes.has(key)) element.remove();
+  }
+
+  #addBox(person) {
+    const attributes = { href: personLink(person), style: tint(person), "aria-label": `Person ${person}` };
+    return this.#view.appendChild(h("a.box", attributes, h("span", person)));
+  }
+}
