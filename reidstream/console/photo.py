@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image as Pillow
-from PIL import ImageOps
+from PIL import ImageOps, UnidentifiedImageError
 
 from reidstream.arrays import Image
 from reidstream.errors import InputError
@@ -67,7 +67,7 @@ def _decode(photo: bytes) -> tuple[Image, tuple[int, int]]:
             upright = ImageOps.exif_transpose(picture).convert("RGB")
     except (Pillow.DecompressionBombError, Pillow.DecompressionBombWarning):
         raise InputError(f"the photo has more than {MOST_PIXELS // 10**6} million pixels") from None
-    except Pillow.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError("the photo is not a JPEG, PNG, WebP or BMP picture") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"the photo is damaged: {error}") from error

@@ -80,7 +80,8 @@ class MqttSink(Sink):
             protocol=MQTTProtocolVersion.MQTTv5,
             reconnect_on_failure=False,
         )
-        self._answers = answers = queue.SimpleQueue()
+        self._answers = queue.SimpleQueue()
+        answers = self._answers  # An old client's last words must not reach the new one's queue.
         client.on_connect = client.on_publish = lambda _client, _data, _about, reason, _properties: answers.put(reason)
         client.on_disconnect = lambda *_: answers.put(None)
         client.will_set(self._topics.status, b"offline", qos=1, retain=True)

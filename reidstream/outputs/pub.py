@@ -40,7 +40,7 @@ class PubSink(Sink):
             self._socket.bind(address.endpoint)
         except zmq.ZMQError as error:
             self.close()
-            raise InputError(f"[pub] cannot listen on {address}: {zmq.strerror(error.errno)}") from error
+            raise InputError(f"[pub] cannot listen on {address}: {error.strerror}") from error
 
     def send(self, events: list[bytes]) -> int:
         for event in events:

@@ -123,7 +123,7 @@ class Looks:
             return False
         if not np.isfinite(np.frombuffer(sample.descriptor, DESCRIPTOR)).all():
             return False
-        look = self._gathered[sample.track] = self._gathered.pop(sample.track, None) or _Look()
+        look = self._gathered[sample.track] = self._gathered.pop(sample.track, _Look())
         look.add(sample)
         if len(self._gathered) > MOST_GATHERED:
             del self._gathered[next(iter(self._gathered))]
