@@ -9,6 +9,7 @@ from reidstream.arrays import Floats, Image
 from reidstream.errors import InputError
 from reidstream.networks import DETECTOR
 from reidstream.networks.runtime import Network
+from reidstream.settings.networks import DetectorSettings
 from reidstream.wire.sightings import MOST_PEOPLE
 from reidstream.worker.pictures import resized
 
@@ -20,7 +21,10 @@ SAME_OVERLAP = 0.55
 
 
 class Detector:
-    def __init__(self, path: Path = DETECTOR) -> None:
+    whole_frames = False
+
+    def __init__(self, settings: DetectorSettings | Path | None = None) -> None:
+        path = settings if isinstance(settings, Path) else Path((settings and settings.file) or DETECTOR)
         try:
             self._network = Network(path.read_bytes())
         except OSError as error:
