@@ -44,14 +44,16 @@ NOBODY = Verdict(0, Why(0, 0, 0))
 
 class Association:
     def __init__(self, gallery: Gallery, context: Context) -> None:
-        self._gallery, self._looks, self._context = gallery, gallery.looks, context
+        self._gallery, self._context = gallery, context
 
     def weigh(self, ours: Sequence[Track], theirs: Sequence[Track], appearance: float | None = None) -> Verdict:
         """The log-odds that these are one person and not two."""
         if not theirs:
             return NOBODY
         if appearance is None:
-            appearance = self._looks.evidence(self._looks.pooled(ours), self._looks.pooled(theirs))
+            appearance = self._gallery.looks.evidence(
+                self._gallery.looks.pooled(ours), self._gallery.looks.pooled(theirs)
+            )
         time, place = self._context.weigh(ours, theirs)
         return Verdict(appearance + time + place, Why(appearance, time, place))
 
@@ -76,11 +78,11 @@ class Association:
             )
         return choices
 
-    def reconsider(self, track: Track, candidates: Sequence[Person], *, thorough: bool) -> Move | None:
+    def reconsider(self, track: Track, candidates: Sequence[Person]) -> Move | None:
         """The best correction that involves this track, if any is worth making."""
         own = self._gallery.people[track.person]
         others = [person for person in candidates if person is not own]
-        moves = (self._best_move(group, own, others) for group in _groups(track, own.tracks, thorough))
+        moves = (self._best_move(group, own, others) for group in _groups(track, own.tracks))
         return max((move for move in moves if move and move.gain > CHANGE_ODDS), key=lambda m: m.gain, default=None)
 
     def _best_move(self, group: list[Track], own: Person, others: Sequence[Person]) -> Move | None:
@@ -120,20 +122,19 @@ class Association:
         )
 
     def _likely(self, group: list[Track], people: Iterable[Person], to_beat: float) -> Iterator[tuple[Person, float]]:
-        look: Look = self._looks.pooled(group)
+        look: Look = self._gallery.looks.pooled(group)
         for person in people:
-            appearance = self._looks.evidence(look, self._gallery.look(person))
+            appearance = self._gallery.looks.evidence(look, self._gallery.look(person))
             if appearance + MOST_CONTEXT_ODDS > min(max(to_beat, 0), MOST_CONTEXT_ODDS):
                 yield person, appearance
 
 
-def _groups(track: Track, tracks: list[Track], thorough: bool) -> list[list[Track]]:
-    """The track alone. If thorough: with all after it, with all of its camera, and with its whole person."""
+def _groups(track: Track, tracks: list[Track]) -> list[list[Track]]:
+    """The track alone, with all after it, with all of its camera, and with its whole person."""
     groups = [[track]]
-    if thorough:
-        for group in (tracks[tracks.index(track) :], [t for t in tracks if t.camera == track.camera], list(tracks)):
-            if group not in groups:
-                groups.append(group)
+    for group in (tracks[tracks.index(track) :], [t for t in tracks if t.camera == track.camera], list(tracks)):
+        if group not in groups:
+            groups.append(group)
     return groups
 
 

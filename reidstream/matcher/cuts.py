@@ -72,7 +72,7 @@ def _joining(
         return association.weigh([tail], person.tracks).odds, []
     other = blockers[0]
     times = [joint for joint in joints(other) if abs(joint - time) < 1]
-    if len(blockers) > 1 or other.pinned or not times:
+    if len(blockers) > 1 or other.pinned or not other.live or not times:
         return -99, []
     other_time = min(times, key=lambda joint: abs(joint - time))
     other_head, other_tail = other.split(other_time)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reidstream.arrays import Floats
 from reidstream.matcher.looks import Look, Looks
 from reidstream.matcher.track import Track
 
@@ -33,9 +32,28 @@ class Gallery:
         self._seen = np.empty(0)
         self._cameras = np.empty(0, np.intp)
         self._camera_numbers: dict[str, int] = {}
+        self._earliest = np.inf  # No track began before it.
 
     def tracks(self) -> Iterator[Track]:
         return (track for person in self.people.values() for track in person.tracks)
+
+    def begun_before(self, time: float) -> list[Track]:
+        if time <= self._earliest:  # The usual case, in which nobody is searched.
+            return []
+        self._earliest = min((track.since for track in self.tracks() if track.since >= time), default=np.inf)
+        return [track for track in self.tracks() if track.since < time]
+
+    def use(self, looks: Looks) -> None:
+        """Take another metric for the same descriptors."""
+        self.looks = looks
+        tracks = list(self.tracks())
+        looks.adopt(tracks)
+        for track in tracks:
+            looks.notice(track)
+        looks.refresh()
+        self._vectors = np.empty((0, looks.width), np.float32)
+        for person in self._rows:
+            self._outdate(person)
 
     def add(self, track: Track, number: int) -> None:
         if number not in self.people:
@@ -44,13 +62,17 @@ class Gallery:
         person, track.person = self.people[number], number
         person.tracks.append(track)
         person.tracks.sort(key=lambda own: own.since)
+        self._earliest = min(self._earliest, track.since)
         self.changed[track.number] = track
         self.touch(track)
 
     def remove(self, track: Track, *, expired: bool = False) -> None:
         person = self.people[track.person]
         person.tracks.remove(track)
-        self.changed[track.number] = None
+        if track.stored_weight:
+            self.changed[track.number] = None
+        else:
+            self.changed.pop(track.number, None)
         self.looks.drop(person.number, track, remember=expired)
         self._outdate(person)
         if not person.tracks:
@@ -65,6 +87,11 @@ class Gallery:
         self.people.move_to_end(track.person)
         self._outdate(self.people[track.person])
         self.looks.notice(track)
+        if track.weight > 1.5 * track.stored_weight:
+            self.changed[track.number] = track
+
+    def holds(self, track: Track) -> bool:
+        return track.person in self.people and track in self.people[track.person].tracks
 
     def look(self, person: Person) -> Look:
         person.look = person.look or self.looks.pooled(person.tracks)
@@ -85,7 +112,7 @@ class Gallery:
         return [self._rows[row] for row in sorted(np.argpartition(rough, -count)[-count:].tolist())]
 
     def expired(self, horizon: float, most_people: int) -> list[Track]:
-        """The tracks of those last seen before `horizon`, and of the oldest beyond the limit. Nobody in view expires."""
+        """The tracks of those last seen before `horizon`, and of the oldest beyond the limit, unless in view."""
         tracks: list[Track] = []
         excess = len(self.people) - most_people
         for person in self.people.values():
@@ -104,8 +131,8 @@ class Gallery:
     def _write_rows(self) -> None:
         if len(self._rows) > len(self._vectors):
             room = len(self._rows) * 5 // 4 + 64
-            self._vectors, self._seen = _grown(self._vectors, room), _grown(self._seen, room)
-            self._cameras = np.resize(self._cameras, room)
+            self._vectors = np.resize(self._vectors, (room, self.looks.width))
+            self._seen, self._cameras = np.resize(self._seen, room), np.resize(self._cameras, room)
         for person in self._stale.values():
             latest = max(person.tracks, key=lambda track: track.seen)
             self._vectors[person.row], self._seen[person.row] = self.look(person).vector, latest.seen
@@ -119,7 +146,3 @@ def surplus(tracks: Sequence[Track], horizon: float) -> list[Track]:
     kept = [track for track in tracks if track not in old]
     spare = [track for track in kept[: -MOST_TRACKS // 2] if not track.live]
     return old + sorted(spare, key=lambda track: track.weight)[: max(len(kept) - MOST_TRACKS, 0)]
-
-
-def _grown(rows: Floats, length: int) -> Floats:
-    return np.concatenate([rows, np.zeros((length - len(rows), *rows.shape[1:]), rows.dtype)])

@@ -3,38 +3,30 @@
 from collections.abc import Sequence
 from typing import Any
 
-from reidstream.events import Appear, Box, Event, Leave, Match, Merge, Reassign, Why
+from reidstream.errors import InputError
+from reidstream.events import AboutPerson, Appear, Box, Event, Leave, Match, Merge, Reassign, Why
 from reidstream.matcher.association import Choice, Move
-from reidstream.matcher.gallery import Gallery
+from reidstream.matcher.memory import Memory
 from reidstream.matcher.track import Track
 
 
 class Ledger:
-    def __init__(self, gallery: Gallery) -> None:
-        self.gallery = gallery
-        self.time = 0.0
-        self.last_person = self.last_track = 0
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self.time = -float("inf")
         self._events: list[Event] = []
 
     def take_events(self) -> list[Event]:
         events, self._events = self._events, []
         return events
 
-    def new_person(self) -> int:
-        self.last_person += 1
-        return self.last_person
-
-    def new_track(self) -> int:
-        self.last_track += 1
-        return self.last_track
-
     def announce(self, track: Track, choice: Choice | None) -> None:
         if choice is None:
-            self.gallery.add(track, self.new_person())
+            self._memory.gallery.add(track, self._memory.new_person())
             self._events.append(Appear(**self._about(track)))
             return
         last = max(choice.person.tracks, key=lambda other: other.seen)
-        self.gallery.add(track, choice.person.number)
+        self._memory.gallery.add(track, choice.person.number)
         self._events.append(
             Match(
                 **self._about(track),
@@ -47,37 +39,74 @@ class Ledger:
         )
 
     def leave(self, track: Track) -> None:
-        self.gallery.changed[track.number] = track
+        track.live = False
+        if self._memory.gallery.holds(track):
+            self._memory.gallery.changed[track.number] = track
+        # Rounded up, so that the track's last point is not after it.
         self._events.append(Leave(**self._about(track), until=round(track.seen + 0.0005, 3)))
 
     def carry_out(self, move: Move) -> None:
-        source = self.gallery.people[move.tracks[0].person]
+        source = self._memory.gallery.people[move.tracks[0].person]
         whole = len(move.tracks) == len(source.tracks)
         if move.evicted:
-            self.reassign(move.evicted, source.number if move.swap else self.new_person())
+            self._reassign(move.evicted, source.number if move.swap else self._memory.new_person())
         if move.choice is None:
-            self.reassign(move.tracks, self.new_person())
+            self._reassign(move.tracks, self._memory.new_person())
         elif whole:
             # The older id is the one that users have known for longer.
             into, gone = sorted([source.number, move.choice.person.number])
-            self.merge(gone, into, move.choice.confidence, move.choice.why)
+            about = self._about(self._memory.gallery.people[gone].tracks[-1])
+            confidence, why = round(move.choice.confidence, 3), _rounded(move.choice.why)
+            self._merge(Merge(**about, into=into, confidence=confidence, why=why))
         else:
-            self.reassign(move.tracks, move.choice.person.number)
+            self._reassign(move.tracks, move.choice.person.number)
 
-    def reassign(self, tracks: Sequence[Track], person: int) -> None:
+    def unite(self, subject: AboutPerson, into: int) -> None:
+        """An operator's "same person". Either may have left the gallery, and live on in the history alone."""
+        if into == subject.person or not 0 < into <= self._memory.last_person:
+            raise InputError(f"person {subject.person} cannot be merged into person {into}")
+        ours, theirs = self._tracks_of(subject.person), self._tracks_of(into)
+        self._merge(Merge(**self._quoting(subject), into=into, confidence=1.0))
+        for track in ours + theirs:
+            track.pinned, track.apart = True, track.apart - {other.number for other in ours + theirs}
+            self._memory.gallery.changed[track.number] = track
+        if ours and theirs:
+            self._memory.lessons.be_told(_best_seen(ours), _best_seen(theirs))
+
+    def detach(self, subject: AboutPerson) -> None:
+        """An operator's "not the same": the track gets an id of its own, and never goes back."""
+        tracks = self._tracks_of(subject.person)
+        rest = [track for track in tracks if track.number != subject.track]
+        if len(rest) == len(tracks):
+            self._memory.lessons.drop_track(subject.track)
+            about = self._quoting(subject)
+            about["person"] = self._memory.new_person()
+            self._events.append(Reassign(**about, previous=subject.person))
+            return
+        track = next(track for track in tracks if track not in rest)
+        track.pinned, track.apart = True, track.apart | {other.number for other in rest}
+        self._reassign([track], self._memory.new_person())
+        if rest:
+            self._memory.lessons.be_told(track, _best_seen(rest))
+
+    def _reassign(self, tracks: Sequence[Track], person: int) -> None:
         for track in list(tracks):
             previous = track.person
-            self.gallery.remove(track)
-            self.gallery.add(track, person)
+            self._memory.gallery.remove(track)
+            self._memory.gallery.add(track, person)
+            self._memory.lessons.drop_track(track.number)
             self._events.append(Reassign(**self._about(track), previous=previous))
 
-    def merge(self, person: int, into: int, confidence: float, why: Why | None) -> None:
-        tracks = list(self.gallery.people[person].tracks)
-        about = self._about(tracks[-1])
-        self._events.append(Merge(**about, into=into, confidence=round(confidence, 3), why=why and _rounded(why)))
-        for track in tracks:
-            self.gallery.remove(track)
-            self.gallery.add(track, into)
+    def _merge(self, merge: Merge) -> None:
+        for track in self._tracks_of(merge.person):
+            self._memory.gallery.remove(track)
+            self._memory.gallery.add(track, merge.into)
+        self._memory.lessons.rename(merge.person, merge.into)
+        self._events.append(merge)
+
+    def _tracks_of(self, number: int) -> list[Track]:
+        person = self._memory.gallery.people.get(number)
+        return list(person.tracks) if person else []
 
     def _about(self, track: Track) -> dict[str, Any]:
         return {
@@ -89,10 +118,18 @@ class Ledger:
             "since": round(track.since, 3),
         }
 
+    def _quoting(self, subject: AboutPerson) -> dict[str, Any]:
+        fields = {name: getattr(subject, name) for name in ("person", "camera", "track", "box", "since")}
+        return fields | {"time": round(self.time, 3)}
+
 
 def box_of(track: Track) -> Box:
     left, top, right, bottom = track.stop.box
     return round(left), round(top), round(right - left), round(bottom - top)
+
+
+def _best_seen(tracks: Sequence[Track]) -> Track:
+    return max(tracks, key=lambda track: track.weight)
 
 
 def _rounded(why: Why) -> Why:

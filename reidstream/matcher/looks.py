@@ -1,5 +1,6 @@
 """What appearance says: the trained metric, less each camera's bias, as log-odds of "same person"."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import sqrt
@@ -60,6 +61,7 @@ class Looks:
         self._whitening = np.hstack(roots)
         self._plain_width = sum(root.shape[1] for root in roots[: len(plain)])
         self.width: int = self._whitening.shape[1]
+        self.digest = hashlib.sha256(self.encode(np.ones((1, model.width))).round(2).tobytes()).hexdigest()
         self._biases: dict[Lighting, _Bias] = {}
 
     def encode(self, descriptors: Floats) -> Floats:
@@ -78,11 +80,19 @@ class Looks:
             raise InputError("a descriptor is not finite")
         return [Glimpse(s, code, max(s.quality, 0.05)) for s, code in zip(samples, codes, strict=True)]
 
+    def adopt(self, tracks: Sequence[Track]) -> None:
+        """Give tracks that were encoded under another metric, or not at all, their codes under this one."""
+        for start in range(0, len(tracks), 1024):
+            batch = tracks[start : start + 1024]
+            for track, code in zip(batch, self.encode(np.array([t.descriptor for t in batch])), strict=True):
+                track.code, track.vector = code.copy(), None
+                track.glimpses = self.glimpses([glimpse.sample for glimpse in track.glimpses])
+
     def vector(self, track: Track) -> Floats:
         """The track's direction from its camera's mean. A settled track keeps that of its own day's light."""
         bias = self._biases.get((track.camera, track.grey)) or _Bias()
         if track.vector is None or (track.vector_stamp != bias.stamp and track.points):
-            track.vector = self.direction(np.asarray(track.code / track.weight - bias.mean), track.grey)
+            track.vector = self.direction(track.code - bias.mean, track.grey)
             track.vector_stamp = bias.stamp
         return track.vector
 
@@ -122,7 +132,7 @@ class Looks:
         """Let the track's person count, once, toward its camera's bias."""
         bias = self._biases.setdefault((track.camera, track.grey), _Bias())
         bias.people.pop(track.person, None)
-        bias.people[track.person] = np.asarray(track.code / track.weight)
+        bias.people[track.person] = track.code
         if len(bias.people) > BIAS_PEOPLE:
             del bias.people[next(iter(bias.people))]
         bias.stale = True
@@ -144,12 +154,11 @@ class Looks:
                 bias.mean = total / (len(bias.people) + former + BIAS_DOUBT)
                 bias.stamp, bias.stale = bias.stamp + 1, False
 
-    def lasting_biases(self) -> list[tuple[Lighting, float, Floats]]:
-        return [
-            (lighting, bias.former_count, np.asarray(bias.former))
-            for lighting, bias in self._biases.items()
-            if bias.former_count >= LEAST_ANONYMOUS_PEOPLE
-        ]
+    def lasting_bias(self, lighting: Lighting) -> tuple[float, Floats] | None:
+        """The number and the mean of those who have left the gallery, if they are enough to be anonymous."""
+        bias = self._biases.get(lighting)
+        enough = bias and bias.former_count >= LEAST_ANONYMOUS_PEOPLE
+        return (bias.former_count, np.asarray(bias.former)) if bias and enough else None
 
     def restore_bias(self, lighting: Lighting, count: float, mean: Floats) -> None:
         self._biases[lighting] = _Bias(former=mean, former_count=count, stale=True)

@@ -1,7 +1,8 @@
 """One unbroken view of one person in one camera, as the matcher remembers it."""
 
 from bisect import bisect_right
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field
 from math import ceil, floor
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ MOST_POINTS = 1000
 MOST_GLIMPSES = 32
 LONGEST_STEP_SECONDS = 0.7  # Between points further apart than this, the person was lost.
 SPEED_SECONDS = 0.8
+_NOTHING = np.zeros(1, np.float32)
 
 
 class Glimpse(NamedTuple):
@@ -54,11 +56,11 @@ class Track:
     pinned: bool = False  # An operator has said whose it is.
     apart: frozenset[int] = frozenset()  # Tracks that an operator has said are someone else.
 
-    # Its appearance: weighted sums over all its samples.
+    # Its appearance: weighted means over all its samples.
     weight: float = 0
     grey_weight: float = 0
-    descriptor: Floats | float = 0
-    code: Floats | float = 0
+    descriptor: Floats = field(default_factory=lambda: _NOTHING)
+    code: Floats = field(default_factory=lambda: _NOTHING)
 
     # Its latest detail, which is dropped when it settles.
     points: list[Point] = field(default_factory=list)
@@ -69,7 +71,9 @@ class Track:
     vector: Floats | None = None
     vector_stamp: int = -1
     review_at: float = 0
-    saved_weight: float = 0
+    rivals: list[int] = field(default_factory=list)  # The people that a search of the gallery found,
+    searched_weight: float = 0  # and its weight then.
+    stored_weight: float = 0
 
     @classmethod
     def starting_at(cls, point: Point, number: int, camera: str, size: tuple[int, int]) -> "Track":
@@ -94,23 +98,28 @@ class Track:
         del self.glimpses[:-MOST_GLIMPSES]
         self._count(glimpse, 1)
 
-    def split(self, time: float) -> tuple["Track", "Track"]:
-        """Copies of the parts up to and after `time`. Each part must have a point and a glimpse."""
+    def cut(self, time: float) -> "Track":
+        """End the track at `time`, and return the rest. Each part must have a point and a glimpse."""
         index = bisect_right(self.points, time, key=lambda point: point.time)
-        head = replace(self, points=self.points[:index], live=False)
-        head.glimpses = [glimpse for glimpse in self.glimpses if glimpse.sample.time <= time]
-        head._measure_ends(young=False)
         tail = Track.starting_at(self.points[index], -self.number, self.camera, self.size)
-        tail.live = self.live
+        tail.live, self.live = self.live, False
         tail.extend(self.points[index:])
-        for glimpse in self.glimpses[len(head.glimpses) :]:
-            head._count(glimpse, -1)
+        self.points = self.points[:index]
+        self._measure_ends(young=False)
+        glimpses, self.glimpses = self.glimpses, [glimpse for glimpse in self.glimpses if glimpse.sample.time <= time]
+        for glimpse in glimpses[len(self.glimpses) :]:
+            self._count(glimpse, -1)
             tail.add(glimpse)
-        return head, tail
+        return tail
+
+    def split(self, time: float) -> tuple["Track", "Track"]:
+        """What cutting would give. The track stays whole."""
+        head = copy(self)
+        return head, head.cut(time)
 
     def settle(self) -> None:
-        self.points, self.glimpses, self._path = [], [], None
-        self.descriptor = np.asarray(self.descriptor, np.float32)
+        self.points, self.glimpses, self.rivals, self._path = [], [], [], None
+        self.descriptor = self.descriptor.astype(np.float16)
 
     @property
     def path(self) -> Path:
@@ -122,8 +131,10 @@ class Track:
         weight = sign * glimpse.weight
         self.weight += weight
         self.grey_weight += weight * glimpse.sample.grey
-        self.descriptor = self.descriptor + np.float32(weight) * np.frombuffer(glimpse.sample.descriptor, "<f2")
-        self.code = self.code + weight * glimpse.code
+        share = weight / self.weight
+        descriptor = np.frombuffer(glimpse.sample.descriptor, "<f2").astype(np.float32)
+        self.descriptor = self.descriptor + share * (descriptor - self.descriptor)
+        self.code = self.code + share * (glimpse.code - self.code)
         self.vector = None
 
     def _measure_ends(self, young: bool) -> None:

@@ -76,7 +76,8 @@ class MotWriter:
             with spool:
                 spool.seek(0)
                 points = np.frombuffer(spool.read()).reshape(-1, AT_EDGE + 1)
-            final, first = [points[:0]], [points[:0]]
+            final: list[Floats] = [points[:0]]
+            first: list[Floats] = [points[:0]]
             for track, rows in self._filled_tracks(points):
                 final.append(_relabelled(rows, track.person))
                 recent = rows[:, TIME] >= track.announced - FIRST_ID_REACH_SECONDS

@@ -1,0 +1,148 @@
+"""When each question is asked: a track is announced in a second, then reviewed ever more rarely until it settles."""
+
+from collections.abc import Iterable
+
+from reidstream.matcher.association import Association, probability
+from reidstream.matcher.cuts import find_cuts
+from reidstream.matcher.evidence import Context
+from reidstream.matcher.gallery import Person
+from reidstream.matcher.ledger import Ledger
+from reidstream.matcher.memory import Memory
+from reidstream.matcher.track import Track
+from reidstream.matcher.view import View
+from reidstream.wire.sightings import Sightings
+
+ANNOUNCE_SECONDS = 0.9
+BRIEFEST_STRANGER_SECONDS = 0.5  # A shorter track that matches nobody is more likely a flicker than a person.
+QUICKEST_REVIEW_SECONDS, SLOWEST_REVIEW_SECONDS = 0.5, 2.0
+FIRST_LATE_REVIEW_SECONDS = 3.0
+NEARBY_SECONDS = 15.0
+SETTLE_SECONDS = 60.0
+SHORTLIST = 12
+SEARCH_AGAIN = 2.5  # The gallery is searched anew when a track's samples have grown by this factor.
+STUDY_SECONDS = 1.0
+
+
+class Agenda:
+    def __init__(self, memory: Memory, ledger: Ledger) -> None:
+        self._memory, self._gallery, self._ledger = memory, memory.gallery, ledger
+        self._context = Context(memory.routes, memory.overlaps)
+        self._association = Association(memory.gallery, self._context)
+        self.views: dict[str, View] = {}
+        self._studied_at = -float("inf")
+
+    def observe(self, camera: str, sightings: Sightings) -> None:
+        glimpses = self._gallery.looks.glimpses(sightings.samples)
+        self.advance(sightings.time)
+        if camera not in self.views:
+            self.views[camera] = View(camera, self._memory.new_track)
+            self._memory.routes.watch(camera, sightings.time)
+        view, now = self.views[camera], self._ledger.time
+        sampled = [track for track in view.take(sightings, glimpses) if track.person]
+        for track in sampled:
+            self._gallery.touch(track)
+        ending = view.ending(sightings)
+        for track in dict.fromkeys([t for t in sampled if now >= t.review_at] + [view.live[n] for n in ending]):
+            if track.live and track.person:
+                self._cut_where_it_jumped(view, track, sightings)
+        self._announce([track for track in view.live.values() if now - track.since >= ANNOUNCE_SECONDS])
+        self._end(view, ending)
+        for track in view.live.values():
+            if track.person and now >= track.review_at:
+                self._review(track)
+        self._tend(view)
+
+    def advance(self, time: float) -> None:
+        now = self._ledger.time = max(self._ledger.time, time)
+        if now - self._studied_at < STUDY_SECONDS:
+            return
+        self._studied_at = now
+        self._memory.expire(now)
+        self._gallery.looks.refresh()
+        self._context.refresh()
+        in_view = [track for view in self.views.values() for track in view.live.values() if track.weight]
+        for cameras in self._memory.overlaps.study(in_view, self._gallery.looks):
+            for view in (self.views[camera] for camera in cameras):
+                for track in [*view.ended, *view.live.values()]:
+                    track.review_at = now
+        # A camera that reports tends its own tracks, which spreads the work.
+        for view in self.views.values():
+            if now - view.tended_at > FIRST_LATE_REVIEW_SECONDS:
+                self._tend(view)
+
+    def end_camera(self, camera: str) -> None:
+        if view := self.views.get(camera):
+            self._end(view, list(view.live))
+
+    def finish(self) -> None:
+        for camera in self.views:
+            self.end_camera(camera)
+        unsettled = [track for view in self.views.values() for track in view.ended]
+        for track in unsettled:
+            self._review(track)
+        for track in unsettled:
+            self._memory.settle(track, self._ledger.time)
+        self.views.clear()
+
+    def _cut_where_it_jumped(self, view: View, track: Track, sightings: Sightings) -> None:
+        for head, time in find_cuts(track, self._gallery, self._association, self._nearby(view.camera)):
+            view.cut(head, time, sightings)
+            self._gallery.touch(head)
+            self._close(view, head)
+
+    def _announce(self, tracks: Iterable[Track]) -> None:
+        new = [track for track in tracks if track.weight and not track.person]
+        for track, choice in zip(new, self._association.choose(new, [self._candidates(t) for t in new]), strict=True):
+            if choice or track.live or track.seen - track.since >= BRIEFEST_STRANGER_SECONDS:
+                self._ledger.announce(track, choice)
+                track.review_at = self._ledger.time + QUICKEST_REVIEW_SECONDS
+
+    def _end(self, view: View, numbers: list[int]) -> None:
+        tracks = [view.live.pop(number) for number in numbers]
+        for track in tracks:
+            track.live = False
+        self._announce(tracks)
+        for track in tracks:
+            if track.person:
+                self._review(track)
+                self._close(view, track)
+
+    def _close(self, view: View, track: Track) -> None:
+        self._ledger.leave(track)
+        view.ended.append(track)
+        earlier = [t for t in self._gallery.people[track.person].tracks if t.since <= track.since and t is not track]
+        belief = probability(self._association.weigh([track], earlier).odds) if earlier else 0
+        self._memory.routes.learn(track, self._context.step(earlier, track).before, belief)
+
+    def _tend(self, view: View) -> None:
+        now = view.tended_at = self._ledger.time
+        for track in view.ended:
+            if now >= track.review_at:
+                self._review(track)
+        while view.ended and now - view.ended[0].seen > SETTLE_SECONDS:
+            self._memory.settle(view.ended.popleft(), now)
+
+    def _review(self, track: Track) -> None:
+        now = self._ledger.time
+        if track.live:
+            track.review_at = now + min(max((now - track.since) / 3, QUICKEST_REVIEW_SECONDS), SLOWEST_REVIEW_SECONDS)
+        else:
+            track.review_at = now + max(now - track.seen, FIRST_LATE_REVIEW_SECONDS)
+        if self._gallery.holds(track) and (move := self._association.reconsider(track, self._candidates(track))):
+            self._ledger.carry_out(move)
+
+    def _candidates(self, track: Track) -> list[Person]:
+        if track.weight >= SEARCH_AGAIN * track.searched_weight or len(self._gallery.people) <= SHORTLIST:
+            look, odds = self._gallery.looks.pooled([track]), self._memory.routes.source_odds(track.camera)
+            track.rivals = [person.number for person in self._gallery.shortlist(look, track.since, odds, SHORTLIST)]
+            track.searched_weight = track.weight
+        rivals = [self._gallery.people[number] for number in track.rivals if number in self._gallery.people]
+        return list(dict.fromkeys(rivals + self._nearby(track.camera)))
+
+    def _nearby(self, camera: str) -> list[Person]:
+        """Those whom place alone might speak for: in view of the same ground, or just lost from it."""
+        cameras = [camera, *self._memory.overlaps.neighbours.get(camera, ())]
+        tracks = [track for name in cameras if name in self.views for track in self.views[name].live.values()]
+        tracks += [track for track in self.views[camera].ended if self._ledger.time - track.seen < NEARBY_SECONDS]
+        people = self._gallery.people
+        return [people[number] for number in dict.fromkeys(track.person for track in tracks) if number in people]
