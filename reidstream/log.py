@@ -20,6 +20,7 @@ def start_logging() -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Masking("reidstream: %(message)s"))
     logging.basicConfig(handlers=[handler], force=True)
+    logging.captureWarnings(True)
     log.setLevel(logging.INFO)
 
 

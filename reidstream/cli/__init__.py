@@ -1,14 +1,16 @@
 """The `reidstream` command. Each command imports what it needs when it runs, so that help is quick."""
 
+import io
 import sys
 from typing import NoReturn
 
 import typer
 
-from reidstream.cli import history, running, training
+from reidstream.cli import demo, history, running, training
 from reidstream.errors import InputError
 
 COMMANDS = [
+    *demo.COMMANDS,
     *running.COMMANDS,
     *training.COMMANDS,
     *history.COMMANDS,
@@ -16,6 +18,8 @@ COMMANDS = [
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # Names may hold any letter.
     app = typer.Typer(
         help="One id per person across uncalibrated cameras, on plain CPUs, offline.",
         add_completion=False,

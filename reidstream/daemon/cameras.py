@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from reidstream import events
-from reidstream.outputs.controls import CameraStatus
+from reidstream.console.controls import CameraStatus
 from reidstream.wire.messages import Counts, Ping
 
 STARTING = "starting"
@@ -13,6 +13,7 @@ STARTING = "starting"
 class CameraState:
     name: str
     fault: str | None = STARTING
+    changed: float = 0
     route: bytes | None = None  # Its worker's connection.
     silent_seconds: int = 0
     run: int | None = None
@@ -32,13 +33,15 @@ class CameraState:
     watched_until: float = 0
 
     def status(self) -> CameraStatus:
-        return CameraStatus(self.name, self.fault is None, self.fault, self.fps, self.lag_seconds, self.size)
+        up = self.fault is None
+        return CameraStatus(self.name, up, self.fault, self.fps, self.lag_seconds, self.size, self.people)
 
     def set_fault(self, fault: str | None, time: float) -> list[events.Event]:
         """One event for going down, however often the reason changes afterwards."""
         before, self.fault = self.fault, fault
         if before != STARTING and (before is None) == (fault is None):
             return []
+        self.changed = time = max(time, self.changed)  # Reports that were held up are older than the news of it.
         return [events.Camera(time=time, camera=self.name, state="down" if fault else "up", reason=fault)]
 
     def count(self, ping: Ping, now: float) -> None:

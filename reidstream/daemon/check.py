@@ -50,7 +50,7 @@ def _watch(stream: Stream) -> tuple[Frame, Frame] | None:
     """The first and the last frame of a short look. A stream that gives none has a trouble before long."""
     first = None
     while not stream.trouble:
-        if frame := stream.next(0.1):
+        if frame := stream.next(0):
             first = first or frame
             if frame.time - first.time >= WATCH_SECONDS:
                 return first, frame
@@ -72,7 +72,7 @@ def _without_secrets(key: str, value: object) -> object:
             return {name: _without_secrets(name, item) for name, item in value.items()}
         case list() | tuple():
             return [_without_secrets(key, item) for item in value]
-        case str() if key in ("password", "token", "url"):  # A webhook's URL is often its secret.
+        case str() if key in ("password", "token", "scrape_token", "url"):  # A webhook's URL is often its secret.
             return "***"
         case str() if key == "source" and urls.is_url(value):
             return str(urls.parse(value))

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from reidstream.console.controls import CameraStatus
 from reidstream.daemon.cameras import CameraState
 from reidstream.events import Event
 from reidstream.matcher.identifier import Identifier
 from reidstream.metric import Model
-from reidstream.outputs.controls import CameraStatus
 from reidstream.outputs.publisher import OutputError
 
 WATCH_SECONDS = 2

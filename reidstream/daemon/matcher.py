@@ -25,13 +25,14 @@ from reidstream.matcher.identifier import Identifier
 from reidstream.outputs.mot import MotWriter
 from reidstream.outputs.publisher import OutputError, Publisher
 from reidstream.wire.clock import EventClock
-from reidstream.wire.messages import ENDED, RejectedError, Report, Wanted, read_sightings
+from reidstream.wire.messages import ENDED, RejectedError, Report, read_sightings
 from reidstream.wire.sightings import Sample
 from reidstream.wire.sockets import Listener
 
 SILENT_SECONDS = 10  # A worker speaks every second.
 MOST_SECONDS_AHEAD = 5  # A time in the future would expire the gallery.
 CLOCK_WARNING_SECONDS = 60
+GALLERY_EMPTIED = "the new model describes people in another way, so the gallery was emptied; history is kept"
 
 
 class WorkerGone(NamedTuple):
@@ -75,12 +76,14 @@ class _Matcher:
         )
         self._publisher = Publisher(plan.settings, self._desk, self._metrics.registry, wait_for_stdout=plan.exact)
         self._identifier = Identifier(plan.model, plan.settings.matching, self._publisher.records)
+        if self._identifier.gallery_emptied:
+            log.warning(GALLERY_EMPTIED)
         self._clock = EventClock(self._publisher.newest_time)
         self._time = self._files_start()
         self._merge = Merge(self._cameras) if plan.exact else None
         self._progress = Progress(self._time, plan.seconds) if plan.exact else None
         self._board = self._metrics.switchboard = Switchboard(
-            self._listener, self._cameras, self._now, self._wanted, self._time if plan.exact else None
+            self._listener, self._cameras, self._now, plan.wanted, self._time if plan.exact else None
         )
         if plan.listen:
             self._listener.open_to(plan.listen, plan.keys, self._board.refuse_key)
@@ -224,7 +227,7 @@ class _Matcher:
                 self._events += self._identifier.end_camera(name, self._now())
         self._plan, self._desk.model = plan, plan.model
         if not self._identifier.reconfigure(plan.model, plan.settings.matching):
-            log.warning("the new model describes people in another way, so the gallery was emptied; history is kept")
+            log.warning(GALLERY_EMPTIED)
         if plan.keys:
             self._listener.allow(plan.keys.allowed)
         listed = [camera.name for camera in plan.settings.cameras]
@@ -233,7 +236,7 @@ class _Matcher:
                 self._board.hang_up(self._cameras.pop(name))
         for name in listed:
             self._cameras.setdefault(name, CameraState(name))
-        self._board.greet_anew(self._wanted)  # Which also checks each key again.
+        self._board.greet_anew(plan.wanted)  # Which also checks each key again.
 
     def _publish(self, more: list[Event]) -> None:
         events, self._events = self._events + more, []
@@ -246,10 +249,6 @@ class _Matcher:
         self._metrics.count(events)
         if self._mot:
             self._mot.apply(events)
-
-    @property
-    def _wanted(self) -> Wanted:
-        return Wanted(self._plan.model.features, self._plan.model.embedder, self._publisher.wants_thumbnails)
 
     def _files_start(self) -> float:
         if start := self._plan.settings.start:

@@ -4,12 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from av.codec.hwaccel import hwdevices_available
+from msgspec import structs
+
 from reidstream.errors import InputError
 from reidstream.metric import Model
 from reidstream.networks import DETECTOR, METRIC
+from reidstream.outputs.publisher import check_outputs
 from reidstream.settings import Settings
 from reidstream.settings.address import Address
 from reidstream.settings.cameras import Camera
+from reidstream.settings.files import read_text
 from reidstream.settings.urls import Url
 from reidstream.wire import keys
 from reidstream.wire.messages import Counts, Wanted
@@ -18,12 +23,14 @@ from reidstream.worker.sources.recordings import open_recording
 from reidstream.worker.workshop import Workshop
 
 Role = Literal["run", "worker", "matcher"]
+MOST_CERTIFICATE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
 class MatcherPlan:
     settings: Settings
     model: Model
+    wanted: Wanted
     listen: Address | None
     keys: keys.MatcherKeys | None
     exact: bool  # Only recordings: they run on their own timestamps, and the run ends with them.
@@ -58,23 +65,34 @@ def prepare(settings: Settings, role: Role, *, live: bool = False) -> Plan:
     listen, matcher_keys = (None, None) if role == "worker" else _listening(settings, required=role == "matcher")
     if not cameras and not listen:
         raise InputError("there is no camera; name a video file, a folder of frames or an RTSP URL, or give --config")
+    if role != "worker":
+        check_outputs(settings)
     remote = _remote(settings) if role == "worker" else None
     detector = Path(settings.detector or DETECTOR)
-    posts = {camera.name: Post(camera, camera.locate(), detector, remote) for camera in cameras}
+    posts = {camera.name: _post(camera, detector, remote) for camera in cameras}
     lengths = [_length(camera) for camera in cameras if not camera.live]
     # A remote matcher names its own model. The packaged one is the best guess, and still proves the detector.
     model = Model.load(METRIC if role == "worker" else settings.model or METRIC)
     thumbnails = settings.state.thumbnails and bool(settings.state.folder or settings.console.listen)
-    workshop = Workshop(detector, Wanted(model.features, model.embedder, thumbnails)) if cameras else None
-    exact = not live and not listen and len(lengths) == len(cameras)
+    wanted = Wanted(model.fingerprint, model.features, model.embedder, thumbnails)
+    workshop = Workshop(detector, wanted) if cameras else None
+    exact = not live and not listen and not any(camera.endless for camera in cameras)
     seconds = max(lengths) if exact and all(lengths) else None
-    matcher = None if role == "worker" else MatcherPlan(settings, model, listen, matcher_keys, exact, seconds)
+    matcher = None if role == "worker" else MatcherPlan(settings, model, wanted, listen, matcher_keys, exact, seconds)
     return Plan(settings, matcher, posts, workshop)
+
+
+def _post(camera: Camera, detector: Path, remote: Destination | None) -> Post:
+    if camera.decoder not in (decoders := ["software", *hwdevices_available()]):
+        raise InputError(f"camera {camera.name!r}: this FFmpeg's decoders are {', '.join(decoders)}")
+    if camera.ca_file:
+        read_text(Path(camera.ca_file), "certificate file", MOST_CERTIFICATE_BYTES)
+    return Post(camera, camera.locate(), detector, remote)
 
 
 def _length(camera: Camera) -> float:
     """0 when the recording does not say."""
-    recording = open_recording(camera, Counts())
+    recording = open_recording(structs.replace(camera, decoder="software"), Counts())
     recording.probe()
     return recording.seconds + camera.offset_seconds if recording.seconds else 0
 

@@ -129,7 +129,7 @@ class _Supervisor:
 
     def _worker_died(self, camera: str, code: int) -> bool:
         """A recording is not played again, since its people would be counted twice."""
-        again = self._plan.posts[camera].camera.live
+        again = self._plan.posts[camera].camera.endless
         log.error("the worker of %s %s%s", camera, describe_exit(code), "; starting it again" if again else "")
         self._tell_matcher(WorkerGone(camera, "worker died"))
         if not again:

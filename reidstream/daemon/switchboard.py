@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import get_args
 
+from msgspec import structs
+
 from reidstream.daemon.cameras import CameraState
 from reidstream.log import Throttle
 from reidstream.settings.cameras import MOST_CAMERAS
@@ -87,7 +89,9 @@ class Switchboard:
         self.hang_up(self._routes.get(peer.route, camera))
         camera.route, self._routes[peer.route] = peer.route, camera
         camera.silent_seconds = 0
-        self._send(camera, Greeting(self._wanted, self._files_start, Pong(hello.sent, self._now())))
+        held = hello.holds == self._wanted.fingerprint
+        wanted = structs.replace(self._wanted, embedder=None) if held else self._wanted
+        self._send(camera, Greeting(wanted, self._files_start, Pong(hello.sent, self._now())))
         if hello.run != camera.run:
             restarted, camera.run = camera.run is not None, hello.run
             camera.received = camera.used = camera.acknowledged = hello.acknowledged

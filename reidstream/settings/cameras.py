@@ -31,16 +31,20 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True):
     password_env: Text | None = None
     password_file: Text | None = None
     transport: Literal["tcp", "udp"] = "tcp"
+    verify: bool = True
+    ca_file: Text | None = None
+    decoder: Text = "software"
     timeout_seconds: Annotated[float, Meta(ge=1, le=120)] = 5
     fps: Annotated[float, Meta(ge=0.1, le=1000)] = 25
     offset_seconds: Annotated[float, Meta(ge=0, le=1e8)] = 0
+    loop: bool = False
     ignore: Annotated[tuple[tuple[Share, Share, Share, Share], ...], Meta(max_length=100)] = ()
     blank_seconds: Patience = 10
     frozen_seconds: Patience = 60
 
     def __post_init__(self) -> None:
-        if "\0" in self.source:
-            raise ValueError("`source` holds a null character")
+        if self.loop and self.live:
+            raise ValueError("`loop` is for recordings")
         if any(left >= right or top >= bottom for left, top, right, bottom in self.ignore):
             raise ValueError("a zone in `ignore` is empty; write it as [left, top, right, bottom]")
 
@@ -48,6 +52,10 @@ class Camera(Struct, frozen=True, forbid_unknown_fields=True):
     def live(self) -> bool:
         """A network stream or a USB camera, as opposed to a recording."""
         return urls.is_url(self.source) or self.source.startswith(("/dev/video", "/dev/v4l/"))
+
+    @property
+    def endless(self) -> bool:
+        return self.live or self.loop
 
     def locate(self) -> urls.Url | Path:
         """The source, with its password fetched from wherever it is kept."""

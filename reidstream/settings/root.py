@@ -75,7 +75,7 @@ def _read(path: Path) -> Settings:
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply") from error
     _validated(tables, str(path))
-    _anchor(tables, path.absolute().parent)
+    _anchor(tables, path.absolute())
     return _validated(tables, str(path))
 
 
@@ -85,34 +85,40 @@ def _validated(tables: dict[str, Any], origin: str) -> Settings:
     except (msgspec.ValidationError, UnicodeError) as error:
         problem, _, place = str(error).partition(" - at `$.")
         if unknown := re.fullmatch("Object contains unknown field `(.*)`", problem, re.DOTALL):
-            problem = f"unknown setting {unknown[1][:100]!r}"
-            for guess in difflib.get_close_matches(
-                unknown[1], set(_keys(inspect.type_info(Settings))) - {unknown[1]}, 1
-            ):
-                problem += f" (did you mean {guess!r}?)"
+            problem = _unknown(unknown[1][:100])
         raise InputError(": ".join(filter(None, (origin, place.rstrip("`"), problem)))) from error
 
 
-def _keys(kind: inspect.Type) -> Iterator[str]:
+def _unknown(key: str) -> str:
+    known = set(key_names(inspect.type_info(Settings)))
+    if key in known:
+        return f"the setting {key!r} belongs in another table, or above the first"
+    guesses = difflib.get_close_matches(key.lower(), known, 1)
+    return f"unknown setting {key!r}" + "".join(f" (did you mean {guess!r}?)" for guess in guesses)
+
+
+def key_names(kind: inspect.Type) -> Iterator[str]:
     if isinstance(kind, inspect.StructType):
         for field in kind.fields:
             yield field.name
-            yield from _keys(field.type)
+            yield from key_names(field.type)
     elif isinstance(kind, inspect.UnionType):
         for member in kind.types:
-            yield from _keys(member)
+            yield from key_names(member)
     elif isinstance(kind, inspect.CollectionType):
-        yield from _keys(kind.item_type)
+        yield from key_names(kind.item_type)
 
 
-def _anchor(value: object, folder: Path) -> None:
+def _anchor(value: object, path: Path) -> None:
     """Make the file's paths start at its own folder, so that it means the same wherever the command is run."""
     if isinstance(value, list):
         for item in value:
-            _anchor(item, folder)
+            _anchor(item, path)
     elif isinstance(value, dict):
         for key, item in value.items():
+            if isinstance(item, str) and "\0" in item:
+                raise InputError(f"{path}: {key}: holds a null character")
             if (key in _PATH_KEYS or key.endswith("_file")) and not is_url(item):
-                value[key] = str(folder / item)
+                value[key] = str(path.parent / item)
             else:
-                _anchor(item, folder)
+                _anchor(item, path)

@@ -32,6 +32,10 @@ class Url:
         """Up to the first parameter: some cameras take their password as one, even before any `?`."""
         return re.split(r"\?|/[^/?]*=", self.rest)[0]
 
+    @property
+    def encrypted(self) -> bool:
+        return self.scheme.endswith("s")
+
     def __str__(self) -> str:
         return f"{self.scheme}://{self._place}{self.path}"
 

@@ -43,6 +43,7 @@ class Hello(Message):
     run: Count  # Random. Track and report numbers start again with each run.
     acknowledged: Count  # So that a new matcher can count the reports that no matcher got.
     sent: Seconds  # On the worker's monotonic clock.
+    holds: Annotated[str, Meta(max_length=128)]  # The fingerprint of the model whose embedder it has.
 
 
 class Report(Message):
@@ -79,8 +80,9 @@ class Preview(Message):
 class Wanted(Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     """How the matcher wants people described."""
 
+    fingerprint: str  # Of the features and the embedder.
     features: tuple[str, ...]
-    embedder: bytes | None
+    embedder: bytes | None  # Megabytes, so it is left out for a worker that holds it.
     thumbnails: bool
 
 

@@ -101,7 +101,7 @@ class Listener:
             key = peer.frames[0].get("User-Id")
         except zmq.ZMQError:  # Only a local connection has none.
             return True
-        return z85.decode(key) in self._gate.allowed
+        return z85.decode(str(key)) in self._gate.allowed
 
     def receive(self) -> Peer | None:
         try:
@@ -114,11 +114,17 @@ class Listener:
         """Never waits. What a full or vanished peer misses, it asks for again."""
         self.socket.send_multipart([route, encode(message)])
 
+    def close(self) -> None:
+        if self._gate:
+            self._gate.authenticator.stop()
+        self.socket.close()
+        self._context.term()
+
     def _bind(self, endpoint: str) -> None:
         try:
             self.socket.bind(endpoint)
         except zmq.ZMQError as error:
-            raise InputError(f"cannot listen for workers on {endpoint}: {zmq.strerror(error.errno)}") from error
+            raise InputError(f"cannot listen for workers on {endpoint}: {zmq.strerror(error.errno or 0)}") from error
 
 
 class _Gate:
@@ -131,9 +137,9 @@ class _Gate:
 
         self.allowed = allowed
         self._on_refusal = on_refusal
-        self._authenticator = ThreadAuthenticator(context)
-        self._authenticator.configure_curve_callback(credentials_provider=self)
-        self._authenticator.start()
+        self.authenticator = ThreadAuthenticator(context)
+        self.authenticator.configure_curve_callback(credentials_provider=self)
+        self.authenticator.start()
 
     def callback(self, domain: str, key: bytes) -> bool:
         known = z85.decode(key) in self.allowed

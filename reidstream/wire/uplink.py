@@ -4,6 +4,7 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import cast
 
 import zmq
 from msgspec import structs
@@ -11,7 +12,7 @@ from msgspec import structs
 from reidstream.log import Throttle, log
 from reidstream.wire import messages, sockets
 from reidstream.wire.clock import RemoteClock
-from reidstream.wire.messages import Counts, Fault, Greeting, Hello, Ping, Pong, RejectedError, Report, encode
+from reidstream.wire.messages import Counts, Fault, Greeting, Hello, Ping, Pong, RejectedError, Report, Wanted, encode
 from reidstream.wire.sightings import Sightings
 
 MOST_KEPT_BYTES = 32 * 2**20
@@ -20,17 +21,19 @@ PING_SECONDS = 1
 HELLO_SECONDS = 2
 PREVIEW_SECONDS = 3
 COMPLAIN_SECONDS = 10
+SET_BACK_SECONDS = 2  # A run's times never go back, so they would stay in the future of a clock that was set back.
+_EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)  # Arithmetic on pyzmq's enums is slow.
 
 
 class Uplink:
     """Sends reports in order, and keeps them, within a bound, until the matcher has used them. One thread only."""
 
     def __init__(
-        self, destination: sockets.Destination, camera: str, counts: Counts, alive: Callable[[], None]
+        self, destination: sockets.Destination, camera: str, held: Wanted, counts: Counts, alive: Callable[[], None]
     ) -> None:
         self._socket = sockets.connect(destination)
         self._place, self._camera, self._counts, self._alive = destination.place, camera, counts, alive
-        self._counted = Counts()
+        self._held, self._counted = held, Counts()
         self._throttle = Throttle()
         self._under_way: deque[tuple[int, bytes]] = deque()
         self._unsent: deque[tuple[int, bytes]] = deque()
@@ -70,9 +73,9 @@ class Uplink:
             # A hello is still due only while there is no connection, and goes the moment that there is one.
             connecting = not self._greeted and self._speak_at <= time.monotonic()
             self._socket.poll(int(1000 * wait) + 1, zmq.POLLIN | (zmq.POLLOUT if connecting else 0))
-        while self._socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        while cast(int, self._socket.get(_EVENTS)) & _READABLE:
             try:
-                self._hear(messages.read_from_matcher(self._socket.recv()))
+                self._hear(messages.read_from_matcher(self._socket.recv(copy=False).buffer))
             except RejectedError as error:
                 self._throttle.warn("rejected", "%s: dropped a message from the matcher: %s", self._camera, error)
         self._send_reports()
@@ -114,7 +117,7 @@ class Uplink:
                 "away", "%s: no answer from %s; check the matcher, the network and the key", self._camera, self._place
             )
         if not self._greeted:
-            if self._send(encode(Hello(self._camera, self.run, self._acknowledged, now))):
+            if self._send(encode(Hello(self._camera, self.run, self._acknowledged, now, self._held.fingerprint))):
                 self._speak_at = now + HELLO_SECONDS
             return
         self._speak_at = now + PING_SECONDS
@@ -129,7 +132,6 @@ class Uplink:
             case Pong():
                 self.clock.learn(message.sent, message.now, self._heard)
             case Greeting():
-                self._hear(message.pong)
                 self._be_greeted(message)
             case messages.Acknowledgement(run, seq) if run == self.run:
                 self._acknowledged = max(self._acknowledged, seq)
@@ -143,9 +145,14 @@ class Uplink:
                 self._throttle.warn("refused", "%s: the matcher refuses this worker: %r", self._camera, reason)
 
     def _be_greeted(self, greeting: Greeting) -> None:
-        earlier, self.greeting = self.greeting, greeting
-        if earlier and earlier.wanted != greeting.wanted:
-            log.info("%s: the matcher wants people described in another way, so tracking starts afresh", self._camera)
+        if greeting.wanted.fingerprint == self._held.fingerprint:
+            greeting.wanted = structs.replace(greeting.wanted, embedder=self._held.embedder)
+        offset = self.clock.offset
+        self._hear(greeting.pong)
+        earlier, self.greeting, self._held = self.greeting, greeting, greeting.wanted
+        set_back = greeting.files_start is None and offset - self.clock.offset > SET_BACK_SECONDS
+        if earlier and (earlier.wanted != greeting.wanted or set_back):
+            log.info("%s: the matcher has another model or clock now, so tracking starts afresh", self._camera)
             self._begin_run()
             return
         self._greeted, self._speak_at = True, 0

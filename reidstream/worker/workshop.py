@@ -10,13 +10,12 @@ from reidstream.worker.pipeline import Pipeline
 class Workshop:
     def __init__(self, detector: Path, expected: Wanted) -> None:
         """Raises InputError for an unusable detector or embedder."""
-        self._detector = detector
-        self._unused = {expected: self._build(expected, ())}
+        self._detector, self.expected = detector, expected
+        self._unused: Pipeline | None = self._build(expected, ())
 
     def pipeline(self, wanted: Wanted, ignore: Sequence[tuple[float, float, float, float]]) -> Pipeline:
-        if not ignore and wanted in self._unused:
-            return self._unused.pop(wanted)
-        return self._build(wanted, ignore)
+        unused, self._unused = self._unused, None
+        return unused if unused and not ignore and wanted == self.expected else self._build(wanted, ignore)
 
     def _build(self, wanted: Wanted, ignore: Sequence[tuple[float, float, float, float]]) -> Pipeline:
         return Pipeline(

@@ -16,7 +16,9 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 COMMAND = [sys.executable, "-m", "reidstream"]
-PATIENCE = 90  # Seconds. Far more than anything takes, so that a busy machine fails no test.
+PATIENCE = int(
+    os.environ.get("REIDSTREAM_TEST_PATIENCE", 90)
+)  # Seconds. Far more than anything takes, so that a busy machine fails no test.
 
 _ports_given = set()
 

@@ -45,8 +45,9 @@ def encode(path, pictures, fps=25, codec="libx264", stamps=None, rotation=0, **o
     with av.open(path, "w", options={"movflags": "faststart"} if path.suffix == ".mp4" else {}) as file:
         quiet = {"x265-params": "log-level=none:pools=none"} if codec == "libx265" else {}
         video = file.add_stream(codec, fps, options={"g": "12", "bf": "0", **quiet, **options})
-        video.height, video.width = pictures[0].shape[:2]
-        video.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        encoder = video.codec_context
+        encoder.height, encoder.width = pictures[0].shape[:2]
+        encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if rotation:
             video.set_display_rotation(rotation)
         for stamp, pixels in zip(stamps or range(len(pictures)), pictures, strict=True):

@@ -1,9 +1,10 @@
 """Video files and folders of frames, on their own timestamps."""
 
+import math
 import re
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -16,25 +17,29 @@ from reidstream.errors import InputError
 from reidstream.settings.cameras import Camera
 from reidstream.wire.messages import Counts
 from reidstream.worker.frame import Frame
-from reidstream.worker.sources.decoding import TOO_LARGE, fits, video_of
+from reidstream.worker.sources.decoding import PIXEL_LIMIT, TOO_LARGE, Decoder, accelerator, fits, video_of
+from reidstream.worker.sources.timeline import SLACK_SECONDS, Timeline
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
-LONGEST_GAP_SECONDS = 3600  # A recorder that waits for motion leaves true gaps. A longer one is a broken timestamp.
 _NOT_VIDEO = re.compile(r"tty|x?bin|adf|idf|image2|.*_pipe")  # FFmpeg would play text and still pictures.
+_STAMPED = ("mov,", "matroska,")  # Formats that store each frame's own time, and do not leave it to be guessed.
 
 Frames = Generator[Frame, None, None]
+NextLook = Callable[[], float]
 
 
 class Recording(ABC):
     """Frame times count from 0."""
 
-    def __init__(self, path: Path, fps: float, counts: Counts) -> None:
-        self.path, self._fps, self._counts = path, fps, counts
+    def __init__(self, camera: Camera, counts: Counts) -> None:
+        self.path, self._camera, self._counts = Path(camera.source), camera, counts
         self.seconds: float | None = None  # As it claims; known once reading has begun.
-        self.cut_short: str | None = None  # Why; known once reading has ended.
+        self.reached = 0.0  # The last frame's time; known once reading has ended,
+        self.cut_short: str | None = None  # as is why it ended early.
 
-    def frames(self) -> Frames:
-        with closing(self._frames()) as frames:
+    def frames(self, next_look: NextLook = lambda: -math.inf) -> Frames:
+        """Frames before the time that `next_look` gives are left out, and where possible not even decoded."""
+        with closing(self._laps(next_look) if self._camera.loop else self._frames(next_look)) as frames:
             for frame in frames:
                 if not fits(frame.picture):
                     self.cut_short = TOO_LARGE
@@ -48,8 +53,20 @@ class Recording(ABC):
                 return frame
         raise InputError(f"{self.path} is not a usable video: {self.cut_short or 'no frame of it can be decoded'}")
 
+    def _laps(self, next_look: NextLook) -> Frames:
+        """Each lap takes exactly the claimed length, so that recordings of one length stay in step."""
+        start, number, any_frame = 0.0, 0, False
+        while True:
+            for frame in self._frames(lambda: next_look() - start):  # noqa: B023
+                any_frame = True
+                yield Frame(number + frame.number, start + frame.time, frame.picture)
+            if not any_frame:
+                return
+            start += self.seconds if self.seconds and not self.cut_short else self.reached + 1 / self._camera.fps
+            number = self._counts.frames
+
     @abstractmethod
-    def _frames(self) -> Frames: ...
+    def _frames(self, next_look: NextLook) -> Frames: ...
 
 
 def open_recording(camera: Camera, counts: Counts) -> Recording:
@@ -62,34 +79,38 @@ def open_recording(camera: Camera, counts: Counts) -> Recording:
         shown = re.sub(":.*@", ":***@", camera.source)  # It may be a URL that lacks its scheme.
         raise InputError(f"cannot read {shown}: {error.strerror}") from None
     if stat.S_ISDIR(status.st_mode):
-        return _Folder(path, camera.fps, counts)
+        return _Folder(camera, counts)
     if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{path} is neither a file nor a folder")
     if not status.st_size:
         raise InputError(f"{path} is empty")
-    return _File(path, camera.fps, counts)
+    return _File(camera, counts)
 
 
 class _Folder(Recording):
-    def _frames(self) -> Frames:
+    def _frames(self, next_look: NextLook) -> Frames:
         try:
             files = [f for f in self.path.iterdir() if f.suffix.lower() in PICTURE_SUFFIXES and f.name[0] != "."]
         except OSError as error:
             raise InputError(f"cannot read {self.path}: {error.strerror}") from error
         if not files:
             raise InputError(f"{self.path} holds no pictures; a folder of frames needs {', '.join(PICTURE_SUFFIXES)}")
-        self.seconds = len(files) / self._fps
+        self.seconds = len(files) / self._camera.fps
         for index, file in enumerate(sorted(files, key=_by_number)):
-            try:
-                pixels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR)
-            except (OSError, cv2.error):
-                pixels = None
-            if pixels is None:
-                self._counts.bad_packets += 1
-            else:
-                yield Frame(
-                    index + 1, index / self._fps, av.VideoFrame.from_ndarray(np.asarray(pixels, np.uint8), "bgr24")
-                )
+            self._counts.frames += 1
+            self.reached = index / self._camera.fps
+            if self.reached + SLACK_SECONDS >= next_look() and (picture := self._read(file)):
+                yield Frame(index + 1, self.reached, picture)
+
+    def _read(self, file: Path) -> av.VideoFrame | None:
+        try:
+            pixels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR)
+        except (OSError, cv2.error):
+            pixels = None
+        if pixels is None:
+            self._counts.bad_packets += 1
+            return None
+        return av.VideoFrame.from_ndarray(np.asarray(pixels, np.uint8), "bgr24")
 
 
 def _by_number(file: Path) -> tuple[list[str], str]:
@@ -98,55 +119,76 @@ def _by_number(file: Path) -> tuple[list[str], str]:
 
 
 class _File(Recording):
-    def _frames(self) -> Frames:
+    def _frames(self, next_look: NextLook) -> Frames:
         with self._open() as container:
             video = video_of(container)
             if video is None or _NOT_VIDEO.fullmatch(container.format.name):
                 raise InputError(f"{self.path} is not a video")
+            if not fits(video.codec_context):
+                raise InputError(f"{self.path} is not a usable video: {TOO_LARGE}")
             # A length guessed from the bit rate proves nothing.
             if container.duration and container.duration_estimation_method != "bitrate":
                 self.seconds = container.duration / av.time_base
-            timeline = _Timeline(float(video.time_base or 0), 1 / float(video.guessed_rate or self._fps))
-            number = 0
+            timeline = Timeline(float(video.time_base or 0), 1 / float(video.guessed_rate or self._camera.fps))
+            decoder = Decoder(video)
+            foreseeable = decoder.independent or container.format.name.startswith(_STAMPED)
+            look = next_look()
             for packet in self._packets(container, video):
+                stamp = packet.pts if foreseeable and packet is not None and not packet.is_discard else None
                 try:
-                    pictures = video.decode(packet)
+                    pictures = decoder.decode(packet, needed=timeline.expect(stamp, look))
                 except av.FFmpegError:
                     self._counts.bad_packets += 1
-                    number += 1
+                    timeline.lose(stamp)
                     continue
                 for picture in pictures:
-                    number += 1
-                    yield Frame(number, timeline.place(picture.best_effort_timestamp), picture)
+                    timeline.place(picture.best_effort_timestamp)
+                    if timeline.time + SLACK_SECONDS >= look:
+                        self.reached = timeline.time
+                        yield Frame(timeline.number, timeline.time, picture)
+                        look = next_look()
+            self.reached = timeline.end[1]
 
     def _open(self) -> InputContainer:
         bare_jpegs = self.path.suffix.lower() in (".mjpeg", ".mjpg")
+        options = {"protocol_whitelist": "file"}  # Keeps a playlist posing as a video from reaching the network.
+        if bare_jpegs:
+            options["framerate"] = str(self._camera.fps)
         try:
-            # The list of protocols keeps a playlist posing as a video from reaching the network.
             return av.open(
                 self.path.absolute(),
                 "r",
                 "mjpeg" if bare_jpegs else None,
-                container_options={"protocol_whitelist": "file"},
+                PIXEL_LIMIT,
+                options,
+                hwaccel=accelerator(self._camera.decoder),
             )
         except av.FFmpegError as error:
-            if isinstance(error, OSError):
+            if isinstance(error, PermissionError):
                 raise InputError(f"cannot read {self.path}: {error.strerror}") from error
+            with self.path.open("rb") as file:
+                if file.read(8)[4:] == b"ftyp":
+                    raise InputError(
+                        f"{self.path} is truncated or damaged: an MP4 file cannot be read without its index, "
+                        "which is written when the recording ends"
+                    ) from error
             raise InputError(f"{self.path} is not a video, or is too damaged to open") from error
 
     def _packets(
         self, container: InputContainer, video: av.VideoStream
-    ) -> "Generator[av.Packet[av.VideoStream] | None]":
+    ) -> "Iterator[av.Packet[av.VideoStream] | None]":
         """The video's packets, then None to drain the decoder. The sound counts toward the claimed length too."""
-        reached, torn = 0.0, False
+        ticks = {stream.index: float(stream.time_base or 0) for stream in (video, *container.streams.audio)}
+        reached, torn, ours = 0.0, False, video.index
         try:
-            for packet in container.demux(video, *container.streams.audio):
+            for packet in container.demux(*ticks):
                 if not packet.size:
                     continue
                 torn = packet.is_corrupt
-                if (stamp := packet.pts if packet.pts is not None else packet.dts) is not None:
-                    reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
-                if packet.stream_index == video.index:
+                if (stamp := packet.pts or packet.dts) is not None:
+                    reached = max(reached, (stamp + (packet.duration or 0)) * ticks[packet.stream_index])
+                if packet.stream_index == ours:
+                    self._counts.frames += 1
                     yield packet  # type: ignore[misc]
         except av.FFmpegError as error:
             self.cut_short = f"reading failed ({error.strerror})"
@@ -155,23 +197,3 @@ class _File(Recording):
         elif torn:
             self.cut_short = "it ends in the middle of a frame"
         yield None
-
-
-class _Timeline:
-    """Seconds from the first frame. Where a timestamp is missing or has jumped, the frame follows at the usual pace."""
-
-    def __init__(self, tick_seconds: float, frame_seconds: float) -> None:
-        self._tick_seconds, self._frame_seconds = tick_seconds, frame_seconds
-        self._time = -frame_seconds
-        self._anchor: tuple[int, float] | None = None  # A timestamp and its time.
-
-    def place(self, stamp: int | None) -> float:
-        if stamp is not None and self._anchor:
-            stamped = self._anchor[1] + (stamp - self._anchor[0]) * self._tick_seconds
-            if 0 < stamped - self._time <= LONGEST_GAP_SECONDS:
-                self._time = stamped
-                return stamped
-        self._time += self._frame_seconds
-        if stamp is not None:
-            self._anchor = (stamp, self._time)
-        return self._time

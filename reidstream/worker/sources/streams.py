@@ -1,6 +1,5 @@
 """Network and USB cameras: read on a thread, stamped on arrival, reconnected for ever."""
 
-import errno
 import queue
 import threading
 import time
@@ -12,45 +11,37 @@ from av.container import InputContainer
 
 from reidstream.settings.cameras import Camera
 from reidstream.settings.urls import Url
-from reidstream.wire.messages import Counts, Fault
+from reidstream.wire.messages import Counts
 from reidstream.worker.frame import Frame
-from reidstream.worker.sources.decoding import TOO_LARGE, fits, video_of
+from reidstream.worker.sources import troubles
+from reidstream.worker.sources.decoding import PIXEL_LIMIT, Decoder, accelerator, fits, video_of
+from reidstream.worker.sources.troubles import Trouble
 
 NO_PICTURE_SECONDS = 12  # Longer than cameras leave between keyframes.
 FIRST_RETRY_SECONDS = 0.1
 LONGEST_RETRY_SECONDS = 3
 LOGIN_RETRY_SECONDS = 30  # Cameras lock an account that fails often.
-LATE_SECONDS = 0.3  # A frame this old is decoded, since others build on it, but not looked at.
-HOPELESS_SECONDS = 2  # From this age even decoding stops, until the next fresh keyframe.
+LATE_SECONDS = 0.1  # A frame that was wanted and has waited this long for the processor counts as dropped.
+PATIENCE_SECONDS = 0.5  # The longest that `next` waits for a frame, or chases the newest.
+HOPELESS_SECONDS = 2  # From this age even decoding stops, until the next keyframe.
 MOST_WAITING_PACKETS = 256
-
-
-class Trouble(NamedTuple):
-    fault: Fault
-    advice: str  # In an installer's words.
 
 
 class _Arrival(NamedTuple):
     time: float
-    index: int
+    number: int
     packet: "av.Packet[av.VideoStream]"
-    decoder: av.VideoCodecContext
-
-
-_NO_VIDEO = Trouble("no picture", "it sends no video that can be decoded; set it to H.264, H.265 or MJPEG")
-_CLOSED = Trouble("unreachable", "the stream ended; the camera may be restarting")
+    decoder: Decoder
 
 
 class Stream:
     """Frame times are on this host's monotonic clock: cameras' own timestamps jump."""
 
     def __init__(self, camera: Camera, place: Url | Path, counts: Counts) -> None:
-        self._camera = camera
-        self._place = place
-        self._counts = counts
+        self._camera, self._place, self._counts = camera, place, counts
         self.trouble: Trouble | None = None  # Stands until the next good picture.
-        self._arrivals: queue.SimpleQueue[_Arrival] = queue.SimpleQueue()
-        self._arrived = self._decoded = 0
+        self._news: queue.SimpleQueue[_Arrival | Trouble] = queue.SimpleQueue()
+        self._decoded = 0
         self._pictured_at = self._reader_seen_at = time.monotonic()
         self._closed = threading.Event()
         threading.Thread(target=self._read_for_ever, name="reader", daemon=True).start()
@@ -60,25 +51,30 @@ class Stream:
         """The reader has outstayed all its timeouts, and only a new process can help."""
         return time.monotonic() - self._reader_seen_at > LOGIN_RETRY_SECONDS + 3 * self._camera.timeout_seconds
 
-    def next(self, seconds: float) -> Frame | None:
-        """A current frame, if the next packet comes within `seconds` and completes one."""
-        try:
-            arrival = self._arrivals.get(timeout=seconds)
-        except queue.Empty:
-            arrival = None
+    def next(self, not_before: float) -> Frame | None:
+        """The newest frame, once it is no older than `not_before`. None after a short wait or on news of trouble.
+
+        Always taking the newest is what lowers the rate of looks, evenly, when the processor cannot keep up.
+        """
+        # Packets decoded in a row cost less than each after a wake-up of its own, with cold caches.
+        time.sleep(min(max(not_before - time.monotonic(), 0), PATIENCE_SECONDS))
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            left = deadline - time.monotonic()
+            try:
+                news = self._news.get(timeout=max(left, 0))
+            except queue.Empty:
+                break
+            if isinstance(news, Trouble):
+                self.trouble = news
+                return None
+            if frame := self._take(news, not_before, settle=left <= 0):
+                return frame
+            if left <= -PATIENCE_SECONDS:
+                break
         if not self.trouble and self._starved(self._pictured_at):
-            self.trouble = Trouble("no picture", "no usable picture arrives; check the network and the camera's codec")
-        picture = self._decode(arrival) if arrival else None
-        if arrival is None or picture is None:
-            return None
-        if not fits(picture):
-            self.trouble = Trouble("too large", f"{TOO_LARGE}; use its second stream")
-            return None
-        self.trouble, self._pictured_at = None, time.monotonic()
-        if self._pictured_at - arrival.time > LATE_SECONDS and not self._arrivals.empty():
-            self._counts.dropped_frames += 1
-            return None
-        return Frame(arrival.index, arrival.time, picture)
+            self.trouble = troubles.STARVED
+        return None
 
     def close(self) -> None:
         self._closed.set()
@@ -86,18 +82,33 @@ class Stream:
     def _starved(self, since: float) -> bool:
         return time.monotonic() - since > max(NO_PICTURE_SECONDS, self._camera.timeout_seconds)
 
-    def _decode(self, arrival: _Arrival) -> av.VideoFrame | None:
-        unbroken = arrival.index == self._decoded + 1 and time.monotonic() - arrival.time < HOPELESS_SECONDS
-        if not unbroken and not arrival.packet.is_keyframe:
+    def _take(self, arrival: _Arrival, not_before: float, *, settle: bool) -> Frame | None:
+        """With `settle`, a frame will do even though newer ones are waiting."""
+        age = time.monotonic() - arrival.time
+        unbroken = arrival.number == self._decoded + 1 and age < HOPELESS_SECONDS
+        if not (unbroken or arrival.packet.is_keyframe):
             self._counts.dropped_frames += 1
             return None
-        self._decoded = arrival.index
+        self._decoded = arrival.number
+        due = arrival.time >= not_before
+        wanted = due and (settle or self._news.empty())
+        self._counts.dropped_frames += due and not wanted and age > LATE_SECONDS
         try:
-            pictures = arrival.decoder.decode(arrival.packet)
+            # Where frames come out late, leaving some out would make the delay, and so their times, uneven.
+            pictures = arrival.decoder.decode(arrival.packet, needed=wanted or arrival.decoder.reorders)
         except av.FFmpegError:
             self._counts.bad_packets += 1
             return None
-        return pictures[-1] if pictures else None
+        if not pictures:
+            return None
+        if not fits(pictures[-1]):
+            self.trouble = troubles.OVERSIZED
+            return None
+        self._pictured_at = time.monotonic()
+        if not wanted:
+            return None
+        self.trouble = None
+        return Frame(arrival.number, arrival.time, pictures[-1])
 
     def _read_for_ever(self) -> None:
         pause = FIRST_RETRY_SECONDS
@@ -107,69 +118,50 @@ class Stream:
                 with self._open() as container:
                     trouble = self._read(container)
             except av.FFmpegError as error:
-                trouble = _explain(error, self._camera, self._place)
+                trouble = troubles.explain(error, self._camera, self._place, time.monotonic() - self._reader_seen_at)
+            self._news.put(trouble)
             pause = FIRST_RETRY_SECONDS if self._pictured_at > began else min(2 * pause, LONGEST_RETRY_SECONDS)
-            self._drop_waiting(0)  # Their pictures would pass for a recovery.
-            self.trouble = trouble
             self._reader_seen_at = time.monotonic()
             if self._closed.wait(LOGIN_RETRY_SECONDS if trouble.fault == "login refused" else pause):
                 return
             self._counts.reconnections += 1
 
     def _open(self) -> InputContainer:
-        timeout = self._camera.timeout_seconds
+        camera, place = self._camera, self._place
         # The decoder learns all it needs from the stream, so probing would only delay the first frame.
         options = {"analyzeduration": "1", "fpsprobesize": "0"}
-        if not isinstance(self._place, Url):
-            # A blocking read would ignore the timeout.
-            return av.open(
-                str(self._place), "r", "v4l2", container_options={**options, "fflags": "nonblock"}, timeout=timeout
-            )
-        if self._place.scheme.startswith("rtsp"):
-            options |= {"rtsp_transport": self._camera.transport, "allowed_media_types": "video"}
-        else:
-            options["format_whitelist"] = "mpjpeg,mjpeg,jpeg_pipe,mpegts"  # A playlist could name any address.
-        return av.open(self._place.reveal(), "r", container_options=options, timeout=timeout)
+        if isinstance(place, Url):
+            options |= _network_options(camera, place)
+        name, kind = (place.reveal(), None) if isinstance(place, Url) else (str(place), "v4l2")
+        hardware = accelerator(camera.decoder)
+        return av.open(name, "r", kind, PIXEL_LIMIT, options, timeout=camera.timeout_seconds, hwaccel=hardware)
 
     def _read(self, container: InputContainer) -> Trouble:
         video = video_of(container)
         if video is None:
-            return _NO_VIDEO
-        opened = time.monotonic()
+            return troubles.NO_VIDEO
+        if not fits(video.codec_context):
+            return troubles.OVERSIZED
+        decoder, opened = Decoder(video), time.monotonic()
         for packet in container.demux(video):
             self._reader_seen_at = time.monotonic()
             if self._closed.is_set() or self._starved(max(opened, self._pictured_at)):
-                return self.trouble or _NO_VIDEO
-            if packet.size:
-                self._arrived += 1
-                self._drop_waiting(MOST_WAITING_PACKETS)
-                self._arrivals.put(_Arrival(self._reader_seen_at, self._arrived, packet, video.codec_context))
-        return _CLOSED
-
-    def _drop_waiting(self, keep: int) -> None:
-        try:
-            while self._arrivals.qsize() > keep:
-                self._arrivals.get_nowait()
+                return self.trouble if self.trouble is troubles.OVERSIZED else troubles.STARVED
+            if not packet.size:
+                continue
+            self._counts.frames += 1
+            if self._news.qsize() < MOST_WAITING_PACKETS:
+                self._news.put(_Arrival(self._reader_seen_at, self._counts.frames, packet, decoder))
+            else:
                 self._counts.dropped_frames += 1
-        except queue.Empty:
-            pass
+        return troubles.CLOSED
 
 
-def _explain(error: av.FFmpegError, camera: Camera, place: Url | Path) -> Trouble:
-    """Never quotes the exception, which quotes the URL and so the password."""
-    match error:
-        case av.HTTPUnauthorizedError() | av.HTTPForbiddenError():
-            return Trouble("login refused", "the camera refused the user or the password")
-        case av.HTTPNotFoundError() | av.HTTPBadRequestError():
-            return Trouble("not found", "the camera has no stream at this path; look the path up in its manual")
-        case av.ExitError() | TimeoutError():
-            advice = f"nothing came for {camera.timeout_seconds:g} s; check the address, the cable and the firewall"
-            return Trouble("unreachable", f"{advice}, and that the camera is not at its limit of viewers")
-        case ConnectionRefusedError():
-            return Trouble("unreachable", "the connection was refused; check the port, and that streaming is on")
-        case OSError() if not isinstance(place, Url):
-            return Trouble("unreachable", f"{error.strerror}; is it plugged in, free, and open to this user?")
-        case OSError(errno=errno.EPROTONOSUPPORT):
-            other = "udp" if camera.transport == "tcp" else "tcp"
-            return Trouble("unreachable", f'the camera refuses {camera.transport}; set transport = "{other}"')
-    return Trouble("unreachable", f"{error.strerror}; check the address and the network")
+def _network_options(camera: Camera, url: Url) -> dict[str, str]:
+    options = {}
+    if url.encrypted:
+        options = {"tls_verify": str(int(camera.verify))} | ({"ca_file": camera.ca_file} if camera.ca_file else {})
+    if url.scheme.startswith("rtsp"):
+        return options | {"rtsp_transport": camera.transport, "allowed_media_types": "video"}
+    # A playlist or a redirection could name any address.
+    return options | {"format_whitelist": "mpjpeg,mjpeg,jpeg_pipe,mpegts", "max_redirects": "0"}
