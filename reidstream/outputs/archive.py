@@ -42,6 +42,7 @@ class Archive:
                 most_bytes=most_bytes,
                 thumbnails=settings.thumbnails,
             )
+            stack.callback(self.history.close)
             self.history.use_model(controls.model)
             if settings.folder:
                 stack.callback(self._finish_tidying)

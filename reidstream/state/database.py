@@ -42,6 +42,13 @@ def padding(size: int) -> bytes:
     return bytes(minimum + -size % (PAGE_BYTES - 4))
 
 
+def store_record(connection: sqlite3.Connection, key: str, value: bytes | None) -> None:
+    if value is None:
+        connection.execute("DELETE FROM records WHERE key = ?", (key,))
+    else:
+        connection.execute("REPLACE INTO records VALUES (?, ?, ?)", (key, padding(len(value)), value))
+
+
 class Database:
     """Any thread may read. Only one at a time may write."""
 

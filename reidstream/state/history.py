@@ -2,23 +2,22 @@
 
 import logging
 import math
-import time
 from collections.abc import Mapping
 
 from reidstream.events import Event, Leave
 from reidstream.metric import Model
 from reidstream.state import erasure
-from reidstream.state.database import PAGE_BYTES, Database, padding
+from reidstream.state.database import PAGE_BYTES, Database, store_record
 from reidstream.state.erasure import Erased
 from reidstream.state.looks import Looks
-from reidstream.state.retention import Horizon
+from reidstream.state.numbers import Numbers
 from reidstream.state.sketches import Sketcher, adopt_model
 from reidstream.state.visits import store_event
 from reidstream.wire.sightings import Sample
 
 log = logging.getLogger(__name__)
 
-EXPIRE_EVERY_SECONDS = 10  # Of event time.
+EXPIRE_EVERY_SECONDS = 60  # Of event time.
 
 
 class History:
@@ -26,7 +25,7 @@ class History:
         self.database = database
         self.horizon = -math.inf  # Nothing from before this event time is kept.
         self.whole_bytes = 0
-        self._horizon = Horizon(keep_seconds)
+        self._keep_seconds = keep_seconds
         self._most_bytes = most_bytes
         self._looks = Looks(thumbnails=thumbnails)
         self._sketcher: Sketcher | None = None
@@ -35,14 +34,19 @@ class History:
         self._grown = True
         self._said_too_small = False
         with database.writing(durable=False) as connection:
+            self._numbers = Numbers(database.path.parent, connection) if database.path else None
             self.newest_seq: int
             self.newest_time: float | None
             self.newest_seq, self.newest_time = connection.execute("SELECT seq, time FROM progress").fetchone()
             connection.execute("UPDATE visits SET ended = 1 WHERE NOT ended")  # They ended with the last run.
 
+    @property
+    def _fingerprint(self) -> str | None:
+        return self._sketcher.model.fingerprint if self._sketcher else None
+
     def use_model(self, model: Model) -> None:
         """Say whose descriptors the samples hold from now on. Until then, samples are ignored."""
-        if self._sketcher is None or self._sketcher.model.fingerprint != model.fingerprint:
+        if self._fingerprint != model.fingerprint:
             self._looks.restart()
             with self.database.writing() as connection:
                 self._sketcher = adopt_model(connection, model)
@@ -59,22 +63,25 @@ class History:
             if self._sketcher:
                 self._looks.store(connection, due, self._sketcher)
             for key, value in changes.items():
-                if value is None:
-                    connection.execute("DELETE FROM records WHERE key = ?", (key,))
-                else:
-                    connection.execute("REPLACE INTO records VALUES (?, ?, ?)", (key, padding(len(value)), value))
+                store_record(connection, key, value)
             if events:
                 (self.newest_time,) = connection.execute(
                     "UPDATE progress SET seq = ?1, time = max(coalesce(time, ?2), ?2) RETURNING CAST(time AS REAL)",
                     (events[-1].seq, max(event.time for event in events)),
                 ).fetchone()
+        if self._numbers:
+            self._numbers.note(self.newest_seq + len(events), changes, self._fingerprint)
         self.newest_seq += len(events)
+        self._log_holds_deleted |= None in changes.values()
         self._looks.end(event.track for event in events if isinstance(event, Leave))
         self._grown = True
 
     def tidy(self, now: float) -> bool:
-        """Do a little toward the limits of age and size. True while there is more to do."""
-        self.horizon = self._horizon.at(now, time.monotonic())
+        """Do a little toward the limits of age and size. True while there is more to do.
+
+        `now` is event time, which a step of the system's clock does not move.
+        """
+        self.horizon = now - self._keep_seconds
         if self._grown and self._shrink():
             return True
         if abs(now - self._expired_at) < EXPIRE_EVERY_SECONDS:
@@ -98,6 +105,10 @@ class History:
             erased = erasure.erase_batch_before(connection, time, spare_those_in_view=False)
         self._looks.restart(erased.tracks)
         return erased
+
+    def close(self) -> None:
+        if self._numbers:
+            self._numbers.close()
 
     def _expire_batch(self, before: float) -> bool:
         with self.database.writing(durable=False) as connection:

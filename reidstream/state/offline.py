@@ -47,8 +47,11 @@ def forget_in(folder: Path, order: Forget) -> Forgotten:
 
 
 def _forget_here(folder: Path, order: Forget) -> Forgotten:
-    with closing(Folder(folder)), closing(Database(existing_file(folder), writable=True)) as database:
-        history = History(database, keep_seconds=math.inf, most_bytes=math.inf, thumbnails=False)
+    with (
+        closing(Folder(folder)),
+        closing(Database(existing_file(folder), writable=True)) as database,
+        closing(History(database, keep_seconds=math.inf, most_bytes=math.inf, thumbnails=False)) as history,
+    ):
         return forget(order, history, _StandIn(history))
 
 

@@ -36,8 +36,8 @@ export function placeBox([left, top, width, height], [across, down]) {
 /** The last few cameras of a journey. */
 export function route({ visits, total }) {
   const cameras = visits.map((visit) => visit.camera).filter((camera, index, all) => camera !== all[index - 1]);
-  const stops = cameras.slice(-4).map((camera) => h("span", camera));
-  return h(".route", (cameras.length > 4 || total > visits.length) && h("span.more", "…"), stops);
+  const stops = cameras.slice(-3).map((camera) => h("span", camera));
+  return h(".route", (cameras.length > 3 || total > visits.length) && h("span.more", "…"), stops);
 }
 
 export function whereabouts({ visits, total }) {

@@ -1,15 +1,17 @@
-// Each camera's picture with its boxes, beside the latest matches.
+// Each camera's picture with its boxes, beside the latest people and matches.
 
 import { call, poll, status } from "../api.js";
 import { h, show } from "../dom.js";
 import { count, duration } from "../format.js";
 import { heading, nothing, personLink, placeBox, tint } from "../parts.js";
 import { matchCard, noMatches } from "./matches.js";
+import { nobody, personCard } from "./people.js";
 
 const FILTER_FROM = 7; // Cameras.
+const PICTURES_HELD = 2; // Boxes come by way of the tracker and the matcher, so pictures wait for them a little.
 
 export function livePage({ signal }) {
-  const [cameras, matches, summary] = [h(".cameras"), h(".stack"), h("span")];
+  const [cameras, people, matches, summary] = [h(".cameras"), h(".grid.narrow"), h(".stack"), h("span")];
   const filter = h("input", { type: "search", placeholder: "Find a camera", "aria-label": "Find a camera", oninput: refresh });
   const tiles = new WeakMap();
   // A worker makes previews only while they are asked for, so only tiles on the screen ask.
@@ -35,8 +37,10 @@ export function livePage({ signal }) {
 
   poll(signal, 500, refresh);
   poll(signal, 700, async () => show(matches, await call("matches", { limit: 4 }), matchCard, noMatches));
-  const aside = h("aside", h(".heading", h("h2", "Latest matches"), h("a", { href: "#/matches" }, "See all")), matches);
-  return [h(".live", h("section", heading("Live", summary, filter), cameras), aside)];
+  poll(signal, 1500, async () => show(people, await call("people", { limit: 6 }), personCard, nobody));
+  const titled = (title, href) => h(".heading", h("h2", title), h("a", { href }, "See all"));
+  const left = h("section", heading("Live", summary, filter), cameras, titled("Latest people", "#/people"), people);
+  return [h(".live", left, h("aside", titled("Latest matches", "#/matches"), matches))];
 }
 
 class Tile {
@@ -46,6 +50,7 @@ class Tile {
   #facts = h("span.muted");
   #state = h("span.pill");
   #boxes = new Map();
+  #held = [];
   #watching = new AbortController();
 
   constructor(name, signal) {
@@ -57,6 +62,7 @@ class Tile {
   watch(visible) {
     this.#watching.abort();
     this.#watching = new AbortController();
+    this.#held = [];
     if (visible) poll(this.#watching.signal, 200, async () => this.#showView(await call("view", { camera: this.name })));
   }
 
@@ -71,7 +77,8 @@ class Tile {
 
   #showView({ picture, size, people }) {
     if (picture) {
-      Object.assign(this.#picture, { src: `data:image/jpeg;base64,${picture}`, hidden: false });
+      this.#held = [...this.#held.slice(-PICTURES_HELD), picture];
+      Object.assign(this.#picture, { src: `data:image/jpeg;base64,${this.#held[0]}`, hidden: false });
       if (size) this.#view.style.aspectRatio = size.join("/");
     }
     const old = this.#boxes;

@@ -6,11 +6,13 @@ import { heading, nothing, pager, personLink, portrait, route, tint, whereabouts
 
 const PAGE = 24;
 
+export const nobody = nothing("people", "Nobody yet", "People show here as the cameras see them.");
+
 export function peoplePage({ signal, parameters: { before, before_person } }) {
   const [cards, paging] = [h(".grid.narrow"), h("")];
   poll(signal, 1500, async () => {
     const people = await call("people", { before, before_person, limit: PAGE });
-    show(cards, people, personCard, nothing("people", "Nobody yet", "People show here as the cameras see them."));
+    show(cards, people, personCard, nobody);
     const last = people[PAGE - 1];
     const older = last && `#/people?${query({ before: last.visits.at(-1).since, before_person: last.person })}`;
     show(paging, [[before && "#/people", older]], pager);

@@ -12,7 +12,7 @@ const LIKELY = 0.45; // About one stranger in a hundred is this similar.
 let photo, box; // They outlast a look at one of the results.
 
 export function searchPage({ signal }) {
-  const [preview, results, problem] = [h(".preview"), h(".grid.narrow"), h("p.problem", { role: "alert" })];
+  const [preview, results, problem] = [h(".preview"), h(".grid"), h("p.problem", { role: "alert" })];
   const onchange = () => search();
   const camera = h("select", { onchange }, h("option", { value: "" }, "Any"), status.cameras.map(({ name }) => h("option", { value: name }, name)));
   const [since, before] = [timeInput({ onchange }), timeInput({ onchange })];
@@ -69,12 +69,14 @@ export function searchPage({ signal }) {
   show(results, [], hitCard, nothing("search", "Who are you looking for?", "A photo of the whole body, in today's clothes, works best."));
   search();
   const drop = h("label.drop", file, icon("photo"), h("b", "Choose a photo"), h("span.muted", "or drop or paste one"));
-  const panel = h("section.card.panel", preview, drop, problem, field("Camera", camera), field("From", since), field("Before", before));
+  const fields = h(".stack", field("Camera", camera), field("From", since), field("Before", before));
+  const filters = h("details", { open: innerWidth > 860 }, h("summary", "Camera and times"), fields);
+  const panel = h("section.card.panel", h(".picker", preview, drop), problem, filters);
   return [heading("Search", "Find someone by their clothes. The photo is not kept."), h(".search", panel, results)];
 }
 
 function hitCard({ similarity, visit, journey }) {
   const bar = h(similarity < LIKELY ? "i.faint" : "i", { style: { width: percent(Math.max(similarity, 0)) } });
   const likeness = h(".evidence", h("span", "Alike"), h(".meter", bar), h("span", similarity.toFixed(2)));
-  return personCard(journey, thumbnail(visit), likeness, h("p", `${visit.camera} at ${clock(visit.since)}`));
+  return personCard(journey, thumbnail(visit), likeness, h("p", `Most alike in ${visit.camera} at ${clock(visit.since)}`));
 }

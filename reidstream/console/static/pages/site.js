@@ -46,10 +46,10 @@ function graph({ links, down, narrow }) {
     { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The cameras and the routes between them" },
     head,
     edges.map(([line]) => line),
-    edges.map(([, label]) => label),
+    edges.map(([, plate]) => plate),
     [...nodes.values()].map((spot) => node(spot, down.includes(spot.name))),
   );
-  return h("section.card.graph", picture, h("p.muted", "Thicker arrows carry more people. Dashed ones join views that overlap."));
+  return h("section.card.graph", picture, h("p.muted", "Each arrow shows its crossings and the usual walk. Dashed ones join views that overlap."));
 }
 
 function node({ name, label, half, x, y }, down) {
@@ -60,13 +60,20 @@ function node({ name, label, half, x, y }, down) {
 /** Each arrow bows to its own right, which keeps the two directions apart. */
 function edge(link, from, to, most) {
   const [dx, dy] = [to.x - from.x, to.y - from.y];
-  const bow = Math.max(0.16, 44 / Math.hypot(dx, dy));
+  const length = Math.hypot(dx, dy);
+  const bow = Math.max(0.16, (48 + (28 * Math.abs(dy)) / length) / length); // Labels are wider than tall.
   const bend = { x: from.x + dx / 2 - bow * dy, y: from.y + dy / 2 + bow * dx };
   const [a, b] = [rim(from, bend, 4), rim(to, bend, 13)];
   const style = { "stroke-width": 1.5 + (3.5 * link.crossings) / Math.max(most, 1) };
   const line = svg(link.overlap ? "path.edge.overlap" : "path.edge", { d: `M${a.x} ${a.y}Q${bend.x} ${bend.y} ${b.x} ${b.y}`, style });
   const middle = { x: (a.x + b.x) / 4 + bend.x / 2, y: (a.y + b.y) / 4 + bend.y / 2 };
-  return [line, svg("text.label", middle, `${link.crossings.toLocaleString()} · ${walk(link)}`)];
+  return [line, label(middle, link.crossings.toLocaleString(), walk(link))];
+}
+
+function label({ x, y }, above, below) {
+  const half = 8 + 3.2 * Math.max(above.length, below.length);
+  const plate = svg("rect", { x: x - half, y: y - 17, width: 2 * half, height: 34, rx: 8 });
+  return svg("g.label", plate, svg("text", { x, y: y - 7 }, above), svg("text", { x, y: y + 7 }, below));
 }
 
 /** Where the way from a node's centre toward a point is `gap` outside the node. */
