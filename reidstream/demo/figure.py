@@ -47,7 +47,7 @@ def draw(image: Image, view: View, outfit: Outfit, pose: Pose) -> Floats | None:
     for outline, shade, highlight, colour in layers:
         cv2.fillConvexPoly(image, outline, shade, cv2.LINE_AA, SHIFT)
         cv2.fillConvexPoly(image, highlight, colour, cv2.LINE_AA, SHIFT)
-    return np.array([*shaded.min(axis=(0, 1)), *shaded.max(axis=(0, 1))], float) / 2.0**SHIFT
+    return np.ldexp([*shaded.min(axis=(0, 1)), *shaded.max(axis=(0, 1))], -SHIFT).astype(float)
 
 
 def _limbs(outfit: Outfit, pose: Pose, front: float, left: float) -> list[Limb]:
