@@ -32,7 +32,7 @@ def main() -> NoReturn:
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="reidstream", standalone_mode=False))
     except typer.TyperException as error:
-        _refuse(f"{error.format_message()} See --help.")
+        _refuse(f"{error.format_message().rstrip('.')} (see --help)")
     except InputError as error:
         _refuse(str(error))
     except typer.Abort:

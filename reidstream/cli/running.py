@@ -1,6 +1,8 @@
 """`run`, `worker`, `matcher`, `check` and `keys`: the commands that start and set up the daemon."""
 
+import gc
 import os
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -98,6 +100,8 @@ def keys(
 def _supervise(
     role: "Role", config: Path | None, sources: list[str] | None, options: dict[str, object], mot: Path | None = None
 ) -> NoReturn:
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # It would end a daemon that is still starting.
+    gc.disable()  # Until the first fork. Importing makes no garbage, and looking for it costs a tenth of the time.
     _begin(role)
     from reidstream import settings
     from reidstream.daemon.supervisor import supervise

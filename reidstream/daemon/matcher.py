@@ -97,6 +97,7 @@ class _Matcher:
         finally:
             self._turned_at = None
             self._desk.close()
+            self._listener.close()
             if self._progress:
                 self._progress.erase()
             self._publisher.close()

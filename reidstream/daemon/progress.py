@@ -12,7 +12,7 @@ REDRAW_SECONDS = 0.2
 class Progress:
     def __init__(self, start: float, seconds: float | None) -> None:
         self._start, self._seconds = start, 0.0
-        self._began = self._drawn_at = time.monotonic()
+        self._began, self._drawn_at = time.monotonic(), 0.0
         self._people: set[int] = set()
         self._merged: set[int] = set()
         self._matches = self._across = 0

@@ -98,6 +98,7 @@ class _Supervisor:
         for place in self._places.values():
             if not place.child and time.monotonic() >= place.start_at:
                 gc.freeze()  # The collector would otherwise touch, and so copy, every page that the child shares.
+                gc.enable()
                 if place.camera is None:
                     place.child = Child("matcher", self._be_matcher)
                 else:

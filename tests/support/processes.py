@@ -160,6 +160,7 @@ class Daemon(Program):
 
     def _take_line(self, line):
         self.arrivals.append(time.time())
+        self.printed.append(line)
         self.events.append(json.loads(line))
 
 

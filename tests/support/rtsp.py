@@ -72,6 +72,10 @@ class RtspServer:
             self._publishers.popitem()[1].close()
         self._server.close()
 
+    def restart(self):
+        self.stop()
+        self.start()
+
     def freeze(self):
         """Its connections stay open and silent, and new ones are accepted and never answered."""
         os.kill(self._server.process.pid, signal.SIGSTOP)
