@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from functools import cache
 from typing import NamedTuple
 
@@ -25,9 +24,6 @@ FORMATS = ("JPEG", "PNG", "WEBP", "BMP")
 SURE_SCORE = 0.45
 FILLING_HEIGHT, FILLING_WIDTH = 0.7, 0.4  # A photo that someone fills this much is a crop of them already.
 CROP_SHAPE, CROP_HEIGHT = 2, 800  # So is one this much taller than wide, unless it is as large as a screenshot.
-
-Pillow.MAX_IMAGE_PIXELS = MOST_PIXELS
-warnings.filterwarnings("error", category=Pillow.DecompressionBombWarning)
 
 
 class Choice(NamedTuple):
@@ -63,9 +59,11 @@ def _decode(photo: bytes) -> tuple[Image, tuple[int, int]]:
     try:
         with Pillow.open(io.BytesIO(photo), formats=FORMATS) as picture:
             sides = sorted(picture.size)
+            if picture.width * picture.height > MOST_PIXELS:
+                raise Pillow.DecompressionBombError
             picture.thumbnail((WORKING_SIDE, WORKING_SIDE), reducing_gap=1)
             upright = ImageOps.exif_transpose(picture).convert("RGB")
-    except (Pillow.DecompressionBombError, Pillow.DecompressionBombWarning):
+    except Pillow.DecompressionBombError:
         raise InputError(f"the photo has more than {MOST_PIXELS // 10**6} million pixels") from None
     except UnidentifiedImageError:
         raise InputError("the photo is not a JPEG, PNG, WebP or BMP picture") from None

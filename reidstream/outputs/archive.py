@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry, Gauge
-
 from reidstream.console.controls import Controls
 from reidstream.events import Event
 from reidstream.outputs.journal import OutputError
@@ -26,7 +24,7 @@ LAST_TIDYING_SECONDS = 5
 
 
 class Archive:
-    def __init__(self, settings: State, controls: Controls, registry: CollectorRegistry) -> None:
+    def __init__(self, settings: State, controls: Controls) -> None:
         self._controls = controls
         self._failed = False
         with ExitStack() as stack:
@@ -48,8 +46,6 @@ class Archive:
                 stack.callback(self._finish_tidying)
                 stack.enter_context(closing(Keeper(Path(settings.folder), self.history, controls)))
             self._stack = stack.pop_all()
-        size = Gauge("reidstream_state_bytes", "Size of the state database", registry=registry)
-        size.set_function(lambda: self.history.whole_bytes)
 
     @property
     def newest_seq(self) -> int:

@@ -4,9 +4,8 @@ import logging
 import threading
 import time
 
-from prometheus_client import CollectorRegistry, Counter, Gauge
-
 from reidstream.errors import InputError
+from reidstream.log import Throttle
 from reidstream.outputs.cursor import Cursor
 from reidstream.outputs.journal import Journal
 
@@ -50,27 +49,14 @@ class Sink:
         pass
 
 
-class Gauges:
-    def __init__(self, registry: CollectorRegistry) -> None:
-        self.backlog = Gauge(
-            "reidstream_output_backlog_events",
-            "Events that an output has yet to deliver",
-            ["output"],
-            registry=registry,
-        )
-        self.dropped = Counter(
-            "reidstream_output_dropped_events", "Events that an output never delivered", ["output"], registry=registry
-        )
-
-
 class Follower:
-    def __init__(self, sink: Sink, journal: Journal, cursor: Cursor, gauges: Gauges) -> None:
+    def __init__(self, sink: Sink, journal: Journal, cursor: Cursor) -> None:
         self.sink = sink
         self.broken: BrokenError | None = None
+        self.dropped = 0
         self._journal = journal
         self._cursor = cursor
-        self._dropped = gauges.dropped.labels(sink.name)
-        gauges.backlog.labels(sink.name).set_function(lambda: self.backlog)
+        self._throttle = Throttle()
         self._failures = 0
         self._idled_at = 0.0
         self._news = threading.Event()
@@ -110,6 +96,8 @@ class Follower:
         if self.backlog and not self.broken:
             fate = "The next run will send them" if self._cursor.is_kept else "They are lost"
             log.warning("%s has not taken the last %d events. %s.", self.sink.name, self.backlog, fate)
+        if self.dropped:
+            log.warning("%s dropped %d events in all.", self.sink.name, self.dropped)
         self._cursor.close()
 
     def _run(self) -> None:
@@ -159,6 +147,7 @@ class Follower:
 
     def _advance(self, seq: int, delivered: int, why_not_all: str) -> None:
         if dropped := seq - self._cursor.seq - delivered:
-            self._dropped.inc(dropped)
-            log.warning("%s dropped %d of the events up to seq %d: %s.", self.sink.name, dropped, seq, why_not_all)
+            self.dropped += dropped
+            message = "%s has dropped %d events so far, up to seq %d: %s."
+            self._throttle.warn(why_not_all, message, self.sink.name, self.dropped, seq, why_not_all)
         self._cursor.advance(seq)

@@ -8,18 +8,20 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
-
-from prometheus_client import CollectorRegistry
+from typing import TYPE_CHECKING
 
 from reidstream.console.controls import CameraStatus, Controls
 from reidstream.errors import InputError
 from reidstream.events import Event
 from reidstream.outputs.cursor import Cursor
-from reidstream.outputs.follower import Follower, Gauges, Sink
+from reidstream.outputs.follower import Follower, Sink
 from reidstream.outputs.journal import Journal, OutputError, Queue
 from reidstream.outputs.stdout import Stdout
 from reidstream.settings import Settings
 from reidstream.wire.sightings import Sample
+
+if TYPE_CHECKING:
+    from prometheus_client import CollectorRegistry
 
 __all__ = ["OutputError", "Publisher", "check_outputs"]
 
@@ -29,10 +31,10 @@ FINISH_SECONDS = 10  # What the outputs get, at the end, to deliver what is left
 
 
 class Publisher:
-    """`publish` and `close` belong to the matcher's thread."""
+    """`publish` and `close` belong to the matcher's thread. Only a run that listens needs a registry."""
 
     def __init__(
-        self, settings: Settings, controls: Controls, registry: CollectorRegistry, *, wait_for_stdout: bool
+        self, settings: Settings, controls: Controls, registry: "CollectorRegistry | None", *, wait_for_stdout: bool
     ) -> None:
         self.records: Mapping[str, bytes] = {}  # The matcher's, as the last run left them.
         self.newest_time: float | None = None
@@ -47,11 +49,10 @@ class Publisher:
             if self._folder or settings.console.listen:
                 self._open_history(settings, controls, registry, stack)
             stack.callback(self._close_followers)
-            gauges = Gauges(registry)
             for sink in _sinks(settings, controls.cameras):
                 sink.open()
                 file = self._folder / "cursors" / sink.cursor_name if self._folder and sink.cursor_name else None
-                self._followers.append(Follower(sink, self._journal, Cursor(file, self._journal.newest_seq), gauges))
+                self._followers.append(Follower(sink, self._journal, Cursor(file, self._journal.newest_seq)))
             self._stack = stack.pop_all()
         self._stdout, *others = self._followers
         for follower in others if wait_for_stdout else self._followers:
@@ -75,16 +76,18 @@ class Publisher:
         self._check_stdout()
 
     def _open_history(
-        self, settings: Settings, controls: Controls, registry: CollectorRegistry, stack: ExitStack
+        self, settings: Settings, controls: Controls, registry: "CollectorRegistry | None", stack: ExitStack
     ) -> None:
         from reidstream.outputs.archive import Archive
 
-        self._journal = archive = stack.enter_context(closing(Archive(settings.state, controls, registry)))
+        self._journal = archive = stack.enter_context(closing(Archive(settings.state, controls)))
         self.records, self.newest_time = archive.records(), archive.history.newest_time
         self.wants_thumbnails = settings.state.thumbnails
-        if settings.console.listen:
+        if settings.console.listen and registry:
             from reidstream.console.server import Server
+            from reidstream.outputs.metrics import OutputMetrics
 
+            registry.register(OutputMetrics(self._followers, archive.history))
             stack.enter_context(closing(Server(settings.console, archive.history, controls, registry)))
 
     def _check_stdout(self) -> None:
