@@ -13,7 +13,7 @@ from reidstream.arrays import Floats, Image, Ints
 _SCHMID = [(2, 1), (4, 1), (4, 2), (6, 1), (6, 2), (6, 3), (8, 1), (8, 2), (8, 3), (10, 1), (10, 2), (10, 3), (10, 4)]
 _GABOR = [(0.3, 4, 2), (0.3, 8, 2), (0.4, 4, 1), (0.4, 8, 1)]  # Aspect, wavelength and variance; each way up.
 _RADIUS = 8
-_RESPONSE_RANGE = 32  # Grey levels either side of zero. Fixed, so that equal textures fall in equal bins.
+_RESPONSE_RANGE = 128  # The most that a filter can give. Fixed, so that equal textures fall in equal bins.
 
 _MARGIN = 8  # Rows above and below that HOG and LBP leave out as background.
 _TRIMMED = (NARROW[0], NARROW[1] - 2 * _MARGIN)

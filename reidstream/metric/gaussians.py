@@ -24,10 +24,11 @@ class Form:
         """Minus the distance (x − y)·matrix·(x − y)."""
         return cls(2 * matrix, -matrix)
 
+    def biases(self, codes: Floats) -> Floats:
+        return np.asarray(((codes @ self.own) * codes).sum(axis=1))
+
     def __call__(self, a: Floats, b: Floats) -> Floats:
-        own_a, own_b = (((codes @ self.own) * codes).sum(axis=1) for codes in (a, b))
-        scores: Floats = a @ self.cross @ b.T + own_a[:, None] + own_b
-        return scores
+        return np.asarray(a @ self.cross @ b.T + self.biases(a)[:, None] + self.biases(b))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,108 @@
+"""Every method's recipes: ours, the paper's, and the paper's ablations and baselines."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from reidstream.appearance import EMBEDDING
+from reidstream.errors import InputError
+from reidstream.metric import spectrum
+from reidstream.training import iterative, learners, weighting
+from reidstream.training.fitting import Ingredient, Recipe
+from reidstream.training.learners import Learner, Lssl, Regularised
+from reidstream.training.reduction import Reduction
+
+ALPHAS = (0.6, 0.7, 0.8, 0.9, 0.95)
+_GAMMAS = (0.1, 0.02, 0.05, 0.2, 0.4)
+_LSSL = Lssl(ridge=3)
+
+
+def _on_elf(learner: Learner, dimensions: int = 100, feature: str = "elf") -> Recipe:
+    return Recipe((Ingredient(Reduction(feature, dimensions), learner),))
+
+
+def _best_of(recipes: Sequence[Recipe]) -> Recipe:
+    return replace(recipes[0], rivals=tuple(recipes[1:]))
+
+
+def _shrinking(first: spectrum.Regulariser) -> Recipe:
+    """The paper does not give γ, so held-out people choose it."""
+    shrinkers = [partial(spectrum.shrunk, gamma=gamma) for gamma in _GAMMAS]
+    return _best_of([_on_elf(Regularised(lambda values, then=shrink: then(first(values)))) for shrink in shrinkers])
+
+
+def _in_kernels(features: Sequence[str], learner: Learner = _LSSL, dimensions: int = 120) -> Recipe:
+    ingredients = (Ingredient(Reduction(feature, dimensions, "chi2"), learner) for feature in features)
+    return Recipe(tuple(ingredients), weighting.relief)
+
+
+def _with_kissme(*features: str) -> Recipe:
+    return _in_kernels(features, learners.kissme, 60)
+
+
+_RBML = Regularised(spectrum.modelled)
+_COLOURS, _TEXTURES = ("nrgb", "hsv", "rgs", "ycbcr"), ("hog", "lbp")
+_MKML = _in_kernels((*_COLOURS, *_TEXTURES))
+_SOFT = ("soft-nrgb", "soft-hsv", "soft-ycbcr", "hsv-cube", "relative-cube")
+
+_EMBEDDING = Ingredient(Reduction(EMBEDDING, 176, keep_all_below=600), learners.tempered, prior=4)
+# Few anchors and directions keep the daemon cheap. Colour is worth less on other cameras than on those that taught it.
+_CHEAP_COLOURS = [
+    Ingredient(Reduction(feature, 80, "rbf", anchors=256), Lssl(ridge=5), keep=40, trust=0.45)
+    for feature in ("soft-hsv", "relative-cube")
+]
+
+RECIPES: dict[str, dict[str, Recipe]] = {
+    "rbml": {
+        "best": _on_elf(_RBML, feature="soft-elf"),
+        "paper": _on_elf(_RBML),
+        "rbml1": _on_elf(Regularised(spectrum.noise_modelled)),
+        "rbml2": _on_elf(Regularised(partial(spectrum.modelled, alpha=1))),
+        "rbml3": _on_elf(Regularised(partial(spectrum.modelled, continuous=False))),
+        **{f"alpha-{alpha}": _on_elf(Regularised(partial(spectrum.modelled, alpha=alpha))) for alpha in ALPHAS},
+        "smoothing": _on_elf(Regularised(spectrum.smoothed)),
+        "shrinkage": _shrinking(lambda values: values),
+        "kissme": _on_elf(learners.kissme),
+        "kissme-tuned": _best_of(
+            [_on_elf(learners.kissme, dimensions) for dimensions in (34, 10, 16, 24, 48, 70, 100)]
+        ),
+        "rs-kissme": _shrinking(spectrum.smoothed),
+        "mahalanobis": _on_elf(learners.mahalanobis),
+        "euclidean": _on_elf(learners.euclidean),
+        "itml": _on_elf(iterative.itml),
+        "lmnn": _on_elf(iterative.lmnn),
+    },
+    "mkml": {
+        "best": Recipe(
+            (
+                *(Ingredient(Reduction(name, 100, "rbf", anchors=1000), Lssl(ridge=5)) for name in _SOFT),
+                *(Ingredient(Reduction(name, 60, "chi2", anchors=1000), _LSSL, prior=0.5) for name in _TEXTURES),
+            ),
+            weighting.learned,
+        ),
+        "paper": _MKML,
+        "in-sample-relief": replace(_MKML, in_sample=True),
+        "plain-relief": replace(_MKML, weighting=weighting.plain_relief),
+        "equal-weights": replace(_MKML, weighting=weighting.equal),
+        "learned-weights": replace(_MKML, weighting=weighting.learned),
+        "no-grey-world": _in_kernels(("raw-nrgb", *_COLOURS[1:], *_TEXTURES)),
+        "one-metric": _in_kernels(["colours-and-textures"]),
+        "raw-colours-joined": _with_kissme("raw-colours"),
+        "colours-joined": _with_kissme("colours"),
+        "colours-apart": _with_kissme(*_COLOURS),
+        "textures-joined": _with_kissme("textures"),
+        "textures-apart": _with_kissme(*_TEXTURES),
+    },
+    "fused": {
+        "best": Recipe((_EMBEDDING, *_CHEAP_COLOURS), weighting.learned),
+        "paper": Recipe((replace(_EMBEDDING, prior=8), *_MKML.ingredients), weighting.learned),
+    },
+}
+
+
+def find(method: str, name: str = "best") -> Recipe:
+    if method not in RECIPES:
+        raise InputError(f"there is no method {method!r}; the methods are {', '.join(RECIPES)}")
+    if name not in RECIPES[method]:
+        raise InputError(f"{method} has no recipe {name!r}; its recipes are {', '.join(RECIPES[method])}")
+    return RECIPES[method][name]
