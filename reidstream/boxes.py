@@ -1,5 +1,7 @@
 """Arithmetic on boxes, held as rows of left, top, right and bottom."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from reidstream.arrays import Floats
@@ -20,3 +22,9 @@ def overlaps(a: Floats, b: Floats) -> Floats:
     """Intersection over union, for each box of `a` with each of `b`."""
     shared = shared_areas(a, b)
     return shared / (areas(a)[:, None] + areas(b) - shared + 1e-9)
+
+
+def at_side(box: Sequence[float], size: tuple[int, int]) -> bool:
+    """Whether the box touches the picture's left or right side, where one person can leave as another comes."""
+    margin = 0.02 * (box[3] - box[1])
+    return box[0] < margin or box[2] > size[0] - margin

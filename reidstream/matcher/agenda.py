@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from reidstream.matcher.association import Association, probability
-from reidstream.matcher.cuts import find_cuts
+from reidstream.matcher.cuts import Cut, Cutter
 from reidstream.matcher.evidence import Context
 from reidstream.matcher.gallery import Person
 from reidstream.matcher.ledger import Ledger
@@ -21,6 +21,7 @@ SETTLE_SECONDS = 60.0
 SHORTLIST = 12
 SEARCH_AGAIN = 2.5  # The gallery is searched anew when a track's samples have grown by this factor.
 STUDY_SECONDS = 1.0
+SLOWEST_REFRESH_SECONDS = 5.0  # Of what is worked out from the cameras' biases and mappings.
 
 
 class Agenda:
@@ -28,8 +29,10 @@ class Agenda:
         self._memory, self._gallery, self._ledger = memory, memory.gallery, ledger
         self._context = Context(memory.routes, memory.overlaps)
         self._association = Association(memory.gallery, self._context)
+        self._cutter = Cutter(memory.gallery, memory.overlaps, self._association)
         self.views: dict[str, View] = {}
-        self._studied_at = -float("inf")
+        self._studied_at = self._refreshed_at = -float("inf")
+        self._started_at = float("inf")
 
     def observe(self, camera: str, sightings: Sightings) -> None:
         glimpses = self._gallery.looks.glimpses(sightings.samples)
@@ -44,22 +47,25 @@ class Agenda:
         ending = view.ending(sightings)
         for track in dict.fromkeys([t for t in sampled if now >= t.review_at] + [view.live[n] for n in ending]):
             if track.live and track.person:
-                self._cut_where_it_jumped(view, track, sightings)
+                for cut in self._cutter.find(track, self._nearby(camera)):
+                    self._cut(cut, sightings)
         self._announce([track for track in view.live.values() if now - track.since >= ANNOUNCE_SECONDS])
         self._end(view, ending)
-        for track in view.live.values():
-            if track.person and now >= track.review_at:
-                self._review(track)
+        for track in list(view.live.values()):
+            if track.person and track.live and now >= track.review_at:
+                self._review(track, sightings)
         self._tend(view)
 
     def advance(self, time: float) -> None:
         now = self._ledger.time = max(self._ledger.time, time)
         if now - self._studied_at < STUDY_SECONDS:
             return
-        self._studied_at = now
+        self._studied_at, self._started_at = now, min(self._started_at, now)
         self._memory.expire(now)
-        self._gallery.looks.refresh()
-        self._context.refresh()
+        if now - self._refreshed_at >= min((now - self._started_at) / 5, SLOWEST_REFRESH_SECONDS):
+            self._refreshed_at = now
+            self._gallery.looks.refresh()
+            self._context.refresh()
         in_view = [track for view in self.views.values() for track in view.live.values() if track.weight]
         for cameras in self._memory.overlaps.study(in_view, self._gallery.looks):
             for view in (self.views[camera] for camera in cameras):
@@ -84,11 +90,15 @@ class Agenda:
             self._memory.settle(track, self._ledger.time)
         self.views.clear()
 
-    def _cut_where_it_jumped(self, view: View, track: Track, sightings: Sightings) -> None:
-        for head, time in find_cuts(track, self._gallery, self._association, self._nearby(view.camera)):
-            view.cut(head, time, sightings)
-            self._gallery.touch(head)
-            self._close(view, head)
+    def _cut(self, cut: Cut, sightings: Sightings | None) -> None:
+        """What follows the cut becomes a new track. If the track has already left, it is only no longer believed."""
+        view = self.views[cut.track.camera]
+        if sightings and cut.track.live:
+            view.cut(cut.track, cut.time, sightings)
+            self._close(view, cut.track)
+        else:
+            cut.track.cut(cut.time)
+        self._gallery.touch(cut.track)
 
     def _announce(self, tracks: Iterable[Track]) -> None:
         new = [track for track in tracks if track.weight and not track.person]
@@ -122,13 +132,18 @@ class Agenda:
         while view.ended and now - view.ended[0].seen > SETTLE_SECONDS:
             self._memory.settle(view.ended.popleft(), now)
 
-    def _review(self, track: Track) -> None:
+    def _review(self, track: Track, sightings: Sightings | None = None) -> None:
         now = self._ledger.time
         if track.live:
             track.review_at = now + min(max((now - track.since) / 3, QUICKEST_REVIEW_SECONDS), SLOWEST_REVIEW_SECONDS)
         else:
             track.review_at = now + max(now - track.seen, FIRST_LATE_REVIEW_SECONDS)
-        if self._gallery.holds(track) and (move := self._association.reconsider(track, self._candidates(track))):
+        if not self._gallery.holds(track):
+            return
+        candidates = self._candidates(track)
+        if (cut := self._cutter.find_overrun(track, candidates)) and (sightings or not cut.track.live):
+            self._cut(cut, sightings)
+        if move := self._association.reconsider(track, candidates):
             self._ledger.carry_out(move)
 
     def _candidates(self, track: Track) -> list[Person]:

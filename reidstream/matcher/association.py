@@ -10,7 +10,6 @@ import numpy as np
 from reidstream.events import Why
 from reidstream.matcher.evidence import Context
 from reidstream.matcher.gallery import Gallery, Person
-from reidstream.matcher.looks import Look
 from reidstream.matcher.track import Track
 
 MATCH_ODDS = 0.5  # A known person must be this much likelier than all other answers together.
@@ -50,7 +49,9 @@ class Association:
         """The log-odds that these are one person and not two."""
         if not theirs:
             return NOBODY
-        if appearance is None:
+        if not ours[0].weight:  # The undescribed end of a track.
+            appearance = 0
+        elif appearance is None:
             appearance = self._gallery.looks.evidence(
                 self._gallery.looks.pooled(ours), self._gallery.looks.pooled(theirs)
             )
@@ -60,7 +61,7 @@ class Association:
     def choose(self, tracks: Sequence[Track], candidates: Sequence[Sequence[Person]]) -> list[Choice | None]:
         """Assign one camera's new tracks together. None is "nobody we know"."""
         verdicts = [
-            {person: self.weigh([track], person.tracks, odds) for person, odds in self._likely([track], people, 0)}
+            {person: self.weigh([track], person.tracks, odds) for person, odds in self.likely([track], people, 0)}
             for track, people in zip(tracks, candidates, strict=True)
         ]
         people = list({person: None for row in verdicts for person in row})
@@ -92,7 +93,7 @@ class Association:
         staying = max(self.weigh(group, rest).odds, -99)
         options = [
             option
-            for person, appearance in self._likely(group, others, staying)
+            for person, appearance in self.likely(group, others, staying)
             if (option := self._option(group, rest, person, appearance))
         ]
         if options:
@@ -110,7 +111,7 @@ class Association:
             verdict = self.weigh(group, person.tracks, appearance)
             return Move(verdict.odds, group, Choice(person, 0, verdict.why))
         kept = [track for track in person.tracks if track not in blockers]
-        if not kept or any(track.pinned or not track.points for track in blockers):
+        if len(group) > 2 or not kept or any(track.pinned or not track.points for track in blockers):
             return None
         verdict = self.weigh(group, kept)
         if verdict.odds <= 0:
@@ -121,11 +122,12 @@ class Association:
             min(gain, verdict.odds + max(swapped, 0)), group, Choice(person, 0, verdict.why), blockers, swapped > 0
         )
 
-    def _likely(self, group: list[Track], people: Iterable[Person], to_beat: float) -> Iterator[tuple[Person, float]]:
-        look: Look = self._gallery.looks.pooled(group)
+    def likely(self, group: list[Track], people: Iterable[Person], to_beat: float) -> Iterator[tuple[Person, float]]:
+        """Those for whom time and place could make up what appearance lacks, with what appearance says."""
+        look = self._gallery.looks.pooled(group)
         for person in people:
             appearance = self._gallery.looks.evidence(look, self._gallery.look(person))
-            if appearance + MOST_CONTEXT_ODDS > min(max(to_beat, 0), MOST_CONTEXT_ODDS):
+            if appearance + MOST_CONTEXT_ODDS > max(to_beat, 0):
                 yield person, appearance
 
 

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from reidstream.matcher.overlaps import Overlaps
 from reidstream.matcher.routes import Routes
-from reidstream.matcher.track import Track, shared_seconds
+from reidstream.matcher.track import Track, seen_together, shared_seconds
 
-TOGETHER_SECONDS = 0.3  # Two tracks that share a camera for longer are two people.
 LATEST_SECONDS = 3.0  # A track follows on from those that were last seen this close to its person's latest.
 RETRACE_SECONDS = 12.0  # Beyond this, where someone vanished says no more than the zones do.
 ELSEWHERE_ODDS = -2.0  # For being in two cameras at once that show no sign of overlapping.
@@ -41,17 +40,15 @@ class Context:
 
     def __init__(self, routes: Routes, overlaps: Overlaps) -> None:
         self._routes, self._overlaps = routes, overlaps
-        self._shared_ground: dict[tuple[int, int, float, float, float], float] = {}
+        self._shared_ground: dict[tuple[int, int, float, int], float] = {}
 
     def refresh(self) -> None:
         self._shared_ground.clear()
 
     def exclusive(self, a: Track, b: Track) -> bool:
-        if a.camera == b.camera:
-            seen_together = shared_seconds(a, b) > min(TOGETHER_SECONDS, (a.seen - a.since) / 2, (b.seen - b.since) / 2)
-        else:
-            seen_together = self._routes.is_impossible(a, b)
-        return seen_together or a.number in b.apart or b.number in a.apart
+        if a.number in b.apart or b.number in a.apart:
+            return True
+        return seen_together(a, b) if a.camera == b.camera else self._routes.is_impossible(a, b)
 
     def weigh(self, ours: Sequence[Track], theirs: Sequence[Track]) -> tuple[float, float]:
         """The log-odds from time and from place. They are minus infinity when the two cannot be one."""
@@ -95,7 +92,8 @@ class Context:
 
     def _ground_odds(self, a: Track, b: Track) -> float:
         a, b = (a, b) if a.camera < b.camera else (b, a)
-        key = a.number, b.number, max(a.since, b.since), a.seen, b.seen
+        # A long walk side by side changes little in a moment, so its odds are kept for longer.
+        key = a.number, b.number, max(a.since, b.since), round(8 * log1p(shared_seconds(a, b)))
         if key not in self._shared_ground:
             self._shared_ground[key] = self._overlaps.odds(a, b)
         return self._shared_ground[key]

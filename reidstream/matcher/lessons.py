@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from reidstream.matcher.overlaps import Overlaps
-from reidstream.matcher.track import LONGEST_STEP_SECONDS, Track, shared_seconds
+from reidstream.matcher.track import Track, shared_seconds
 
 MOST_LESSONS = 2000
 KEEP_SECONDS = 86_400
@@ -99,11 +99,10 @@ def _unbroken_pair(track: Track) -> tuple[bytes, bytes] | None:
     """The two good samples furthest apart between which the track was never lost or tangled."""
     if not track.points:
         return None
-    breaks = [b.time for a, b in pairwise(track.points) if b.tangled or b.time - a.time > LONGEST_STEP_SECONDS]
     good = [glimpse.sample for glimpse in track.glimpses if glimpse.sample.quality >= LEAST_QUALITY]
     stretches = (
-        [sample for sample in good if start <= sample.time < end]
-        for start, end in pairwise([track.points[0].time, *breaks, track.seen + 1])
+        [sample for sample in good if start < sample.time <= end]
+        for start, end in pairwise([track.points[0].time, *(joint.time for joint in track.joints), track.seen])
     )
     longest = max(filter(None, stretches), key=lambda samples: samples[-1].time - samples[0].time, default=None)
     if longest and longest[-1].time - longest[0].time >= LEAST_APART_SECONDS:

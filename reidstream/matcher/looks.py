@@ -48,7 +48,6 @@ class _Bias:
     former: Floats | float = 0  # The mean of those who have left the gallery,
     former_count: float = 0  # and how many they count as.
     mean: Floats | float = 0
-    stamp: int = 0
     stale: bool = False
 
 
@@ -61,6 +60,11 @@ class Looks:
         self._whitening = np.hstack(roots)
         self._plain_width = sum(root.shape[1] for root in roots[: len(plain)])
         self.width: int = self._whitening.shape[1]
+        is_plain = np.arange(self.width) < self._plain_width
+        self._kinds = np.array([is_plain, ~is_plain], np.float32)
+        colour = 0 if is_plain.all() else COLOUR_SHARE
+        self._shares = {False: np.sqrt([1 - colour, colour], dtype=np.float32), True: np.array([1, 0], np.float32)}
+        self._stamp = 0  # Counts the changes of the biases.
         self.digest = hashlib.sha256(self.encode(np.ones((1, model.width))).round(2).tobytes()).hexdigest()
         self._biases: dict[Lighting, _Bias] = {}
 
@@ -90,20 +94,16 @@ class Looks:
 
     def vector(self, track: Track) -> Floats:
         """The track's direction from its camera's mean. A settled track keeps that of its own day's light."""
-        bias = self._biases.get((track.camera, track.grey)) or _Bias()
-        if track.vector is None or (track.vector_stamp != bias.stamp and track.points):
-            track.vector = self.direction(track.code - bias.mean, track.grey)
-            track.vector_stamp = bias.stamp
+        if track.vector is None or (track.vector_stamp != self._stamp and track.points):
+            track.vector, track.vector_stamp = self.directions(track.code, track), self._stamp
         return track.vector
 
-    def direction(self, code: Floats, grey: bool) -> Floats:
-        """A unit vector in which colour has its fixed share, or none."""
-        vector = code.astype(np.float32)
-        plain, colour = vector[: self._plain_width], vector[self._plain_width :]
-        share = 0 if grey or not len(colour) else COLOUR_SHARE
-        plain *= sqrt((1 - share) / (float(plain @ plain) + 1e-20))
-        colour *= sqrt(share / (float(colour @ colour) + 1e-20))
-        return vector
+    def directions(self, codes: Floats, track: Track) -> Floats:
+        """Codes from the track's camera as unit vectors, in which colour has its fixed share, or none."""
+        bias = self._biases.get((track.camera, track.grey))
+        centred = codes - bias.mean if bias else codes
+        lengths = np.sqrt(np.square(centred) @ self._kinds.T + 1e-20)
+        return np.asarray(centred * (self._shares[track.grey] / lengths @ self._kinds), np.float32)
 
     def pooled(self, tracks: Sequence[Track]) -> Look:
         weights = [1 / (VIEW_NOISE + SAMPLE_NOISE / track.weight) for track in tracks]
@@ -147,12 +147,13 @@ class Looks:
                 bias.former = bias.former + (code - bias.former) / bias.former_count
 
     def refresh(self) -> None:
+        self._stamp += 1
         for bias in self._biases.values():
             if bias.stale:
                 former = min(bias.former_count, BIAS_PEOPLE - len(bias.people))
                 total = sum(bias.people.values(), former * bias.former)
                 bias.mean = total / (len(bias.people) + former + BIAS_DOUBT)
-                bias.stamp, bias.stale = bias.stamp + 1, False
+                bias.stale = False
 
     def lasting_bias(self, lighting: Lighting) -> tuple[float, Floats] | None:
         """The number and the mean of those who have left the gallery, if they are enough to be anonymous."""

@@ -3,11 +3,10 @@
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from math import exp, log
+from math import exp, hypot, inf, isnan, log
 
 import numpy as np
 
-from reidstream.arrays import Floats
 from reidstream.matcher import ground
 from reidstream.matcher.looks import Looks
 from reidstream.matcher.track import TICK_SECONDS, Track
@@ -21,17 +20,19 @@ MOST_ROWS = 24  # Of one witness.
 MOST_PAIRS = 4096  # Of cameras that are not known to overlap.
 FITS_AT_ONCE = 2
 MOVED_WITNESSES = 6  # When this many in a row contradict the mapping, a camera has been moved.
+COMPARED_ROWS = 32
 LASTING_SECONDS = 6.0  # Keeping together for this long doubles the evidence of place.
 MOST_LASTING = 1.7
 
+Row = tuple[float, ...]  # The places of one instant in two cameras.
 Cameras = tuple[str, str]  # In order of name.
 
 
 @dataclass(slots=True)
 class _Witness:
     belief: float = 0
-    tick: int = -(2**62)
-    rows: list[Floats] = field(default_factory=list)
+    tick: float = -inf
+    rows: list[Row] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -51,19 +52,15 @@ class Overlaps:
     def overlap(self, a: str, b: str) -> bool:
         return b in self.neighbours.get(a, ())
 
-    def odds(self, a: Track, b: Track) -> float:
+    def odds(self, a: Track, b: Track, since: float = -inf) -> float:
         """What it says that two tracks of overlapping cameras were, or were not, on the same spot."""
-        odds = self.odds_by_tick(a, b)[1]
-        odds = odds[odds == odds]
-        if not len(odds):
-            return 0
-        return float(odds.mean()) * min(0.6 + len(odds) * TICK_SECONDS / LASTING_SECONDS, MOST_LASTING)
-
-    def odds_by_tick(self, a: Track, b: Track) -> tuple[int, Floats]:
-        """The first shared tick, and the odds from there on. They are NaN where either track was lost."""
         a, b = (a, b) if a.camera < b.camera else (b, a)
-        tick, first, second = _side_by_side(a, b)
-        return tick, self.mappings[a.camera, b.camera].odds(first, second) if len(first) else np.empty(0)
+        rows = _side_by_side(a, b, since / TICK_SECONDS)
+        if not rows:
+            return 0
+        places = np.array(rows[:: -(1 + len(rows) // COMPARED_ROWS)])
+        mean = float(self.mappings[a.camera, b.camera].odds(places[:, :3], places[:, 3:]).sum()) / len(places)
+        return mean * min(0.6 + len(rows) * TICK_SECONDS / LASTING_SECONDS, MOST_LASTING)
 
     def study(self, tracks: Sequence[Track], looks: Looks) -> list[Cameras]:
         """Learn from the tracks in view. Returns the pairs of cameras that are newly found to overlap."""
@@ -93,12 +90,11 @@ class Overlaps:
         if len(study.witnesses) > MOST_WITNESSES:
             del study.witnesses[next(iter(study.witnesses))]
         witness.belief = belief
-        tick, first, second = _side_by_side(a, b)
-        for row in np.hstack([first, second])[max(witness.tick - tick, 0) :]:
-            if np.isfinite(row).all() and (not witness.rows or _stride(witness.rows[-1], row) > LEAST_STRIDE):
-                witness.rows.append(row.copy())
+        for row in _side_by_side(a, b, witness.tick):
+            if not witness.rows or _stride(witness.rows[-1], row) > LEAST_STRIDE:
+                witness.rows.append(row)
                 study.news += belief
-        witness.tick = tick + len(first)
+        witness.tick = min(a.seen, b.seen) / TICK_SECONDS
         del witness.rows[:-MOST_ROWS]
         return cameras
 
@@ -147,14 +143,14 @@ def _lookalikes(tracks: Sequence[Track], looks: Looks) -> Iterator[tuple[Track, 
                 yield a, b, belief
 
 
-def _side_by_side(a: Track, b: Track) -> tuple[int, Floats, Floats]:
-    one, other = a.path, b.path
-    first = max(one.first, other.first)
-    length = max(min(one.first + len(one.places), other.first + len(other.places)) - first, 0)
-    return first, one.places[first - one.first :][:length], other.places[first - other.first :][:length]
+def _side_by_side(a: Track, b: Track, after_tick: float) -> list[Row]:
+    """Both tracks' places at each later tick at which both were seen."""
+    first = int(max(a.first_tick, b.first_tick, after_tick + 1))
+    pairs = zip(a.places[first - a.first_tick :], b.places[first - b.first_tick :], strict=False)
+    return [one + other for one, other in pairs if not isnan(one[0] + other[0])]
 
 
-def _stride(before: Floats, after: Floats) -> float:
+def _stride(before: Row, after: Row) -> float:
     """How far the feet moved in the first camera's picture, plus the second's, in body heights."""
-    moved = [before[i : i + 2] * (after[i + 2] / before[i + 2]) - after[i : i + 2] for i in (0, 3)]
-    return float(np.hypot(*moved[0]) + np.hypot(*moved[1]))
+    growths = ((i, after[i + 2] / before[i + 2]) for i in (0, 3))
+    return sum(hypot(before[i] * k - after[i], before[i + 1] * k - after[i + 1]) for i, k in growths)

@@ -3,12 +3,13 @@
 from bisect import bisect_right
 from copy import copy
 from dataclasses import dataclass, field
-from math import ceil, floor
+from math import floor, nan
 from typing import NamedTuple
 
 import numpy as np
 
 from reidstream.arrays import Floats
+from reidstream.boxes import at_side
 from reidstream.wire.sightings import Corners, Point, Sample
 
 TICK_SECONDS = 0.25  # Paths are resampled at these shared instants, so that two cameras' paths line up.
@@ -17,6 +18,8 @@ MOST_POINTS = 1000
 MOST_GLIMPSES = 32
 LONGEST_STEP_SECONDS = 0.7  # Between points further apart than this, the person was lost.
 SPEED_SECONDS = 0.8
+TOGETHER_SECONDS = 0.3
+Place = tuple[float, float, float]  # See `ground`.
 _NOTHING = np.zeros(1, np.float32)
 
 
@@ -28,18 +31,18 @@ class Glimpse(NamedTuple):
     weight: float
 
 
+class Joint(NamedTuple):
+    """The step after the point at `time`, on which the tracker may have gone over to someone else."""
+
+    time: float
+    doubt: float
+
+
 class End(NamedTuple):
     """Where a track began or stopped, and the speed there in pixels a second."""
 
     box: Corners
     speed: tuple[float, float]
-
-
-class Path(NamedTuple):
-    """Rows of (x, y, 1) / height for the feet, from tick `first` on. A row is NaN where the person was lost."""
-
-    first: int
-    places: Floats
 
 
 @dataclass(slots=True, eq=False)
@@ -65,7 +68,9 @@ class Track:
     # Its latest detail, which is dropped when it settles.
     points: list[Point] = field(default_factory=list)
     glimpses: list[Glimpse] = field(default_factory=list)
-    _path: Path | None = None
+    joints: list[Joint] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)  # One for each tick, and NaN where the person was lost.
+    first_tick: int = 0
 
     # Kept for it by others.
     vector: Floats | None = None
@@ -87,11 +92,14 @@ class Track:
     def extend(self, points: list[Point]) -> None:
         young = self.seen - self.since < SPEED_SECONDS
         for point in points:
-            if not self.points or point.time > self.points[-1].time:
+            if not self.points:
                 self.points.append(point)
-        if self.points[-1].time - self.points[0].time > 1.2 * DETAIL_SECONDS or len(self.points) > MOST_POINTS:
-            del self.points[: len(self.points) // 6 + 1]
+            elif point.time > self.points[-1].time:
+                self._walk(self.points[-1], point)
+                self.points.append(point)
         self._measure_ends(young)
+        if self.seen - self.points[0].time > 1.2 * DETAIL_SECONDS or len(self.points) > MOST_POINTS:
+            self._keep_detail(self.points[(len(self.points) + 4) // 5].time, self.seen)
 
     def add(self, glimpse: Glimpse) -> None:
         self.glimpses.append(glimpse)
@@ -99,12 +107,12 @@ class Track:
         self._count(glimpse, 1)
 
     def cut(self, time: float) -> "Track":
-        """End the track at `time`, and return the rest. Each part must have a point and a glimpse."""
+        """End the track at `time`, and return the rest. Each part must have a point, and the first a glimpse."""
         index = bisect_right(self.points, time, key=lambda point: point.time)
         tail = Track.starting_at(self.points[index], -self.number, self.camera, self.size)
         tail.live, self.live = self.live, False
         tail.extend(self.points[index:])
-        self.points = self.points[:index]
+        self._keep_detail(self.points[0].time, time)
         self._measure_ends(young=False)
         glimpses, self.glimpses = self.glimpses, [glimpse for glimpse in self.glimpses if glimpse.sample.time <= time]
         for glimpse in glimpses[len(self.glimpses) :]:
@@ -118,14 +126,28 @@ class Track:
         return head, head.cut(time)
 
     def settle(self) -> None:
-        self.points, self.glimpses, self.rivals, self._path = [], [], [], None
+        self.points, self.glimpses, self.joints, self.places, self.rivals = [], [], [], [], []
         self.descriptor = self.descriptor.astype(np.float16)
 
-    @property
-    def path(self) -> Path:
-        if self._path is None:
-            self._path = _resampled(self.points, self.size)
-        return self._path
+    def _walk(self, before: Point, after: Point) -> None:
+        """Add the places and the joint that lie between two consecutive points."""
+        seconds = after.time - before.time
+        lost = seconds > LONGEST_STEP_SECONDS
+        if lost or after.tangled or before.tangled or at_side(after.box, self.size):
+            self.joints.append(Joint(before.time, seconds - min(before.score, after.score)))
+        last_tick = floor(after.time / TICK_SECONDS)
+        if not self.places or seconds > DETAIL_SECONDS:
+            self.places, self.first_tick = [], floor(max(before.time, after.time - 1) / TICK_SECONDS) + 1
+        a, b = _place(before.box, self.size), _place(after.box, self.size)
+        for tick in range(self.first_tick + len(self.places), last_tick + 1):
+            k = nan if lost else (tick * TICK_SECONDS - before.time) / seconds
+            self.places.append((a[0] + k * (b[0] - a[0]), a[1] + k * (b[1] - a[1]), a[2] + k * (b[2] - a[2])))
+
+    def _keep_detail(self, start: float, end: float) -> None:
+        self.points = [point for point in self.points if start <= point.time <= end]
+        self.joints = [joint for joint in self.joints if start <= joint.time < end]
+        first, stop = (max(floor(time / TICK_SECONDS) + 1 - self.first_tick, 0) for time in (start, end))
+        self.places, self.first_tick = self.places[first:stop], self.first_tick + first
 
     def _count(self, glimpse: Glimpse, sign: int) -> None:
         weight = sign * glimpse.weight
@@ -139,7 +161,7 @@ class Track:
 
     def _measure_ends(self, young: bool) -> None:
         points = self.points
-        self.seen, self._path = points[-1].time, None
+        self.seen = points[-1].time
         earlier = next((point for point in reversed(points) if self.seen - point.time >= SPEED_SECONDS), points[0])
         self.stop = End(points[-1].box, _speed(earlier, points[-1]))
         if young:
@@ -152,21 +174,19 @@ def shared_seconds(a: Track, b: Track) -> float:
     return min(a.seen, b.seen) - max(a.since, b.since)
 
 
+def seen_together(a: Track, b: Track) -> bool:
+    """Whether they shared one camera for long enough to be two people."""
+    if a.camera != b.camera:
+        return False
+    return shared_seconds(a, b) > min(TOGETHER_SECONDS, (a.seen - a.since) / 2, (b.seen - b.since) / 2)
+
+
 def _speed(before: Point, after: Point) -> tuple[float, float]:
     seconds = 2 * max(after.time - before.time, SPEED_SECONDS / 2)
     a, b = before.box, after.box
     return (b[0] + b[2] - a[0] - a[2]) / seconds, (b[1] + b[3] - a[1] - a[3]) / seconds
 
 
-def _resampled(points: list[Point], size: tuple[int, int]) -> Path:
-    if len(points) < 2:
-        return Path(0, np.empty((0, 3)))
-    times, left, top, right, bottom = np.array([(point.time, *point.box) for point in points]).T
-    first = ceil(max(times[0], times[-1] - 2 * DETAIL_SECONDS) / TICK_SECONDS)
-    ticks = np.arange(first, floor(times[-1] / TICK_SECONDS) + 1) * TICK_SECONDS
-    after = np.searchsorted(times, ticks).clip(1, len(times) - 1)
-    steps = times[after] - times[after - 1]
-    share = np.where(steps > LONGEST_STEP_SECONDS, np.nan, (times[after] - ticks) / steps)[:, None]
-    places = np.column_stack([(left + right - size[0]) / 2, bottom - size[1] / 2, np.full(len(times), size[0])])
-    places /= np.maximum(bottom - top, 1)[:, None]
-    return Path(first, share * places[after - 1] + (1 - share) * places[after])
+def _place(box: Corners, size: tuple[int, int]) -> Place:
+    height = max(box[3] - box[1], 1)
+    return (box[0] + box[2] - size[0]) / 2 / height, (box[3] - size[1] / 2) / height, size[0] / height

@@ -98,10 +98,13 @@ class MotWriter:
         for path in paths.values():
             path.sort(key=lambda part: part[1][0, FRAME])
             taken = frames[0] - 1
-            for (track, own), following in zip_longest(path, [own[0] for _, own in path[1:]]):
+            for (track, own), next_rows in zip_longest(path, [own for _, own in path[1:]]):
+                following, following_end = (None, 0) if next_rows is None else (next_rows[0], next_rows[-1, FRAME])
                 overhang = round(OVERHANG_SECONDS * np.ptp(own[:, FRAME]) / max(np.ptp(own[:, TIME]), 1e-3))
                 last = min(own[-1, FRAME] + overhang, frames[1], np.inf if following is None else following[FRAME] - 1)
-                if following is not None and _was_hidden(own[-1], following):
+                if following is not None and following[FRAME] <= own[-1, FRAME] <= following_end:
+                    last = following[FRAME] - 1  # It ran on with someone else.
+                elif following is not None and _was_hidden(own[-1], following):
                     own, last = np.vstack([own, following]), following[FRAME] - 1
                 else:
                     last = max(last, own[-1, FRAME])

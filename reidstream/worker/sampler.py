@@ -67,8 +67,8 @@ class Sampler:
         if track.joints != schedule.joints:
             schedule.joints, schedule.owed, schedule.wait = track.joints, max(schedule.owed, 2), QUICK_SECONDS
         # A poor view is better than none, so the standard is the best that this track has offered.
-        good = quality >= min(GOOD_QUALITY, 0.9 * schedule.best)
-        if track.seen - schedule.last < (schedule.wait if good else 2 * SLOWEST_SECONDS):
+        shortfall = max(min(GOOD_QUALITY, 0.9 * schedule.best) / max(quality, 0.01), 1)
+        if track.seen - schedule.last < min(schedule.wait * shortfall**2, 2 * SLOWEST_SECONDS):
             return False
         schedule.last, schedule.best = track.seen, max(schedule.best, quality)
         schedule.owed -= 1 if quality >= GOOD_QUALITY else 0.5
