@@ -98,7 +98,7 @@ def kills(folder, times=50, seed=0):
     chance, state = random.Random(seed), folder / "state"
     printed, orphans = [], 0
     with RtspServer(folder) as server, ExitStack() as stack:
-        cameras = [f"{c}={server.play(c, videos.cut(f'terrace/{c}', folder, 8, 10))}" for c in ("c0", "c1")]
+        cameras = [f"{c}={server.play(c, videos.cut(f'terrace/{c}', folder, 8, 6))}" for c in ("c0", "c1")]
 
         def start():
             daemon = stack.enter_context(Daemon("run", *cameras, "--state", state))

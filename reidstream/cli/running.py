@@ -31,9 +31,12 @@ def run(
     state: State = None,
     listen: Listen = None,
     mot: Annotated[Path | None, Option(metavar="DIR", help="Write MOTChallenge tracks here at the end.")] = None,
+    video: Annotated[
+        Path | None, Option(metavar="DIR", help="Write each recording here at the end, with boxes and ids.")
+    ] = None,
 ) -> None:
     """Track people across cameras, and print events as JSON Lines."""
-    _supervise("run", config, sources, {"model": model, "state.folder": state, "console.listen": listen}, mot)
+    _supervise("run", config, sources, {"model": model, "state.folder": state, "console.listen": listen}, mot, video)
 
 
 def worker(
@@ -98,7 +101,12 @@ def keys(
 
 
 def _supervise(
-    role: "Role", config: Path | None, sources: list[str] | None, options: dict[str, object], mot: Path | None = None
+    role: "Role",
+    config: Path | None,
+    sources: list[str] | None,
+    options: dict[str, object],
+    mot: Path | None = None,
+    video: Path | None = None,
 ) -> NoReturn:
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # It would end a daemon that is still starting.
     gc.disable()  # Until the first fork. Importing makes no garbage, and looking for it costs a tenth of the time.
@@ -106,7 +114,7 @@ def _supervise(
     from reidstream import settings
     from reidstream.daemon.supervisor import supervise
 
-    _leave(supervise(lambda: settings.load(config, sources or (), options), role, mot))
+    _leave(supervise(lambda: settings.load(config, sources or (), options), role, mot, video))
 
 
 def _begin(command: str) -> None:

@@ -4,16 +4,17 @@ import gc
 import math
 import signal
 import time
+from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import zmq
 
+from reidstream.daemon.bookmarks import Bookmarks
 from reidstream.daemon.cameras import CameraState
 from reidstream.daemon.children import FAILED, Lifeline
 from reidstream.daemon.desk import Desk
 from reidstream.daemon.merge import Merge
-from reidstream.daemon.metrics import Metrics
 from reidstream.daemon.plan import MatcherPlan
 from reidstream.daemon.progress import Progress
 from reidstream.daemon.switchboard import Switchboard
@@ -29,9 +30,15 @@ from reidstream.wire.messages import ENDED, RejectedError, Report, read_sighting
 from reidstream.wire.sightings import Sample
 from reidstream.wire.sockets import Listener
 
+if TYPE_CHECKING:
+    from reidstream.daemon.metrics import Metrics
+
 SILENT_SECONDS = 10  # A worker speaks every second.
 MOST_SECONDS_AHEAD = 5  # A time in the future would expire the gallery.
 CLOCK_WARNING_SECONDS = 60
+CLOCK_STEPPED = (
+    "event time is %+.0f s from the system's clock and closing slowly; a restart takes a later clock at once"
+)
 GALLERY_EMPTIED = "the new model describes people in another way, so the gallery was emptied; history is kept"
 
 
@@ -51,6 +58,12 @@ def run_matcher(plan: MatcherPlan, socket_path: str, mot: Path | None, lifeline:
     return 0
 
 
+def _metrics(cameras: dict[str, CameraState]) -> "Metrics":
+    from reidstream.daemon.metrics import Metrics  # Only a run that listens pays for the import.
+
+    return Metrics(cameras)
+
+
 class _Matcher:
     def __init__(self, plan: MatcherPlan, socket_path: str, mot: Path | None, lifeline: Lifeline) -> None:
         self._plan, self._lifeline = plan, lifeline
@@ -65,7 +78,7 @@ class _Matcher:
         self._clock = EventClock(None)
         self._listener = Listener(socket_path)
         self._mot = MotWriter(mot, self._cameras) if mot else None
-        self._metrics = Metrics(self._cameras)
+        self._metrics = _metrics(self._cameras) if plan.settings.console.listen else None
         self._desk = Desk(
             plan.model,
             self._cameras,
@@ -74,17 +87,21 @@ class _Matcher:
             publish=self._publish,
             ring=self._wakeup.ring,
         )
-        self._publisher = Publisher(plan.settings, self._desk, self._metrics.registry, wait_for_stdout=plan.exact)
+        registry = self._metrics.registry if self._metrics else None
+        self._publisher = Publisher(plan.settings, self._desk, registry, wait_for_stdout=plan.exact)
         self._identifier = Identifier(plan.model, plan.settings.matching, self._publisher.records)
         if self._identifier.gallery_emptied:
             log.warning(GALLERY_EMPTIED)
+        self._bookmarks = Bookmarks(self._publisher.records)
         self._clock = EventClock(self._publisher.newest_time)
         self._time = self._files_start()
         self._merge = Merge(self._cameras) if plan.exact else None
         self._progress = Progress(self._time, plan.seconds) if plan.exact else None
-        self._board = self._metrics.switchboard = Switchboard(
-            self._listener, self._cameras, self._now, plan.wanted, self._time if plan.exact else None
+        self._board = Switchboard(
+            self._listener, self._cameras, self._now, plan.wanted, self._time if plan.exact else None, self._bookmarks
         )
+        if self._metrics:
+            self._metrics.switchboard = self._board
         if plan.listen:
             self._listener.open_to(plan.listen, plan.keys, self._board.refuse_key)
         gc.freeze()
@@ -146,6 +163,7 @@ class _Matcher:
                 self._merge.add(camera.name, report)
             else:
                 camera.lag_seconds = max(0, self._now() - report.time)
+                self._bookmarks.move(camera.name, report)
                 self._use(camera, report)
         if self._merge and self._progress:
             for name, report in self._merge.take():
@@ -174,7 +192,7 @@ class _Matcher:
         times = [point.time for point in sightings.points] + [sample.time for sample in sightings.samples]
         self._check_time(max([sightings.time, *times]))
         try:
-            with self._metrics.matching.time():
+            with self._metrics.matching.time() if self._metrics else nullcontext():
                 self._events += self._identifier.observe(camera.name, sightings)
         except InputError as error:
             raise RejectedError("descriptor", str(error)) from error
@@ -198,14 +216,14 @@ class _Matcher:
                 self._board.ask_for_previews(camera)
             else:
                 camera.preview = None
+        error = self._clock.steer()
         if not self._merge:
-            self._metrics.clock_error.set(error := self._clock.steer())
             if abs(error) > CLOCK_WARNING_SECONDS:
-                self._throttle.warn(
-                    "clock", "event time is %+.0f s from the system's clock, and closing slowly", -error
-                )
+                self._throttle.warn("clock", CLOCK_STEPPED, -error)
             self._events += self._identifier.advance(self._now())
-        self._metrics.gallery.set(self._identifier.gallery_size)
+        if self._metrics:
+            self._metrics.clock_error.set(error)
+            self._metrics.gallery.set(self._identifier.gallery_size)
         self._publish([])
 
     def _obey(self, order: WorkerGone | MatcherPlan) -> None:
@@ -246,8 +264,11 @@ class _Matcher:
             self._progress.count(events)
             self._progress.make_way()
         changes = self._identifier.take_changes() if self._plan.settings.state.folder else {}
+        if changes:  # Otherwise an empty site would write to its disk every second.
+            changes |= self._bookmarks.take_changes()
         self._publisher.publish(events, samples, changes)
-        self._metrics.count(events)
+        if self._metrics:
+            self._metrics.count(events)
         if self._mot:
             self._mot.apply(events)
 

@@ -9,12 +9,14 @@ from msgspec import structs
 
 from reidstream.errors import InputError
 from reidstream.metric import Model
-from reidstream.networks import DETECTOR, METRIC
+from reidstream.networks import METRIC
+from reidstream.networks.runtime import check_provider
 from reidstream.outputs.publisher import check_outputs
 from reidstream.settings import Settings
 from reidstream.settings.address import Address
 from reidstream.settings.cameras import Camera
 from reidstream.settings.files import read_text
+from reidstream.settings.networks import DetectorSettings
 from reidstream.settings.urls import Url
 from reidstream.wire import keys
 from reidstream.wire.messages import Counts, Wanted
@@ -43,7 +45,8 @@ class Post:
 
     camera: Camera
     place: Url | Path  # With the password, which may have changed in its file.
-    detector: Path
+    detector: DetectorSettings
+    provider: str
     remote: Destination | None
 
 
@@ -68,26 +71,25 @@ def prepare(settings: Settings, role: Role, *, live: bool = False) -> Plan:
     if role != "worker":
         check_outputs(settings)
     remote = _remote(settings) if role == "worker" else None
-    detector = Path(settings.detector or DETECTOR)
-    posts = {camera.name: _post(camera, detector, remote) for camera in cameras}
+    posts = {camera.name: _post(camera, settings, remote) for camera in cameras}
     lengths = [_length(camera) for camera in cameras if not camera.live]
     # A remote matcher names its own model. The packaged one is the best guess, and still proves the detector.
     model = Model.load(METRIC if role == "worker" else settings.model or METRIC)
     thumbnails = settings.state.thumbnails and bool(settings.state.folder or settings.console.listen)
     wanted = Wanted(model.fingerprint, model.features, model.embedder, thumbnails)
-    workshop = Workshop(detector, wanted) if cameras else None
+    workshop = Workshop(settings.detector, wanted) if cameras else None
     exact = not live and not listen and not any(camera.endless for camera in cameras)
     seconds = max(lengths) if exact and all(lengths) else None
     matcher = None if role == "worker" else MatcherPlan(settings, model, wanted, listen, matcher_keys, exact, seconds)
     return Plan(settings, matcher, posts, workshop)
 
 
-def _post(camera: Camera, detector: Path, remote: Destination | None) -> Post:
+def _post(camera: Camera, settings: Settings, remote: Destination | None) -> Post:
     if camera.decoder not in (decoders := ["software", *hwdevices_available()]):
         raise InputError(f"camera {camera.name!r}: this FFmpeg's decoders are {', '.join(decoders)}")
     if camera.ca_file:
         read_text(Path(camera.ca_file), "certificate file", MOST_CERTIFICATE_BYTES)
-    return Post(camera, camera.locate(), detector, remote)
+    return Post(camera, camera.locate(), settings.detector, check_provider(settings.provider), remote)
 
 
 def _length(camera: Camera) -> float:

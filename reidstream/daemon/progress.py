@@ -16,7 +16,7 @@ class Progress:
         self._people: set[int] = set()
         self._merged: set[int] = set()
         self._matches = self._across = 0
-        self._bar = _Bar(seconds) if sys.stderr.isatty() else None
+        self._bar = _Bar(seconds) if sys.stderr and sys.stderr.isatty() else None
 
     def count(self, events: list[Event]) -> None:
         for event in events:
@@ -34,7 +34,7 @@ class Progress:
 
     def make_way(self) -> None:
         """Events may go to the same terminal."""
-        if sys.stdout.isatty():
+        if sys.stdout and sys.stdout.isatty():
             self.erase()
 
     def erase(self) -> None:

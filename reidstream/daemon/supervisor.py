@@ -21,6 +21,7 @@ from reidstream.daemon.plan import Plan, Post, Role, prepare
 from reidstream.daemon.wakeup import Wakeup
 from reidstream.errors import InputError
 from reidstream.log import log
+from reidstream.networks.runtime import use_provider
 from reidstream.settings import Settings
 from reidstream.wire.sockets import Destination
 from reidstream.worker.process import Worker
@@ -42,11 +43,23 @@ class _Place:
     pause: float = 0
 
 
-def supervise(read_settings: Callable[[], Settings], role: Role, mot: Path | None = None) -> int:
+def supervise(read_settings: Callable[[], Settings], role: Role, mot: Path | None, video: Path | None) -> int:
     """Returns the exit code."""
     plan = prepare(read_settings(), role)
+    videos = None
+    if video:
+        from reidstream.outputs.video import AnnotatedVideos
+
+        videos = AnnotatedVideos(video, plan.settings.cameras, exact=plan.exact)
     with _private_folder() as folder:
-        return _Supervisor(plan, read_settings, role, str(folder / "wire"), mot).run()
+        tracks = mot or folder / "tracks"
+        supervisor = _Supervisor(plan, read_settings, role, str(folder / "wire"), tracks if videos else mot)
+        code = supervisor.run()
+        if videos and not code and not supervisor.interrupted:
+            return videos.write(tracks)
+        if videos:
+            log.warning("no videos were written, since the run did not reach its end")
+        return code
 
 
 @contextmanager
@@ -72,6 +85,7 @@ class _Supervisor:
         self._places = {camera: _Place(camera) for camera in ([None] if plan.matcher else []) + list(plan.posts)}
         self._stop_by: float | None = None
         self._code = 0
+        self.interrupted = False
 
     def run(self) -> int:
         next_second = time.monotonic() + 1
@@ -111,6 +125,7 @@ class _Supervisor:
 
     def _be_worker(self, post: Post, lifeline: Lifeline) -> int:
         assert self._plan.workshop
+        use_provider(post.provider)
         destination = post.remote or Destination(self._socket_path)
         Worker(post.camera, post.place, self._plan.workshop, destination, lifeline.alive).run()
         return 0
@@ -162,7 +177,7 @@ class _Supervisor:
 
     def _interrupt(self) -> None:
         """Workers hold nothing worth saving. The matcher ends the tracks and empties its outputs."""
-        matcher = self._places.get(None)
+        matcher, self.interrupted = self._places.get(None), True
         self._dismiss_workers()
         if not matcher or not matcher.child:
             self._places.clear()

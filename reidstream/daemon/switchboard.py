@@ -7,6 +7,7 @@ from typing import get_args
 
 from msgspec import structs
 
+from reidstream.daemon.bookmarks import Bookmarks
 from reidstream.daemon.cameras import CameraState
 from reidstream.log import Throttle
 from reidstream.settings.cameras import MOST_CAMERAS
@@ -26,9 +27,10 @@ class Switchboard:
         now: Callable[[], float],
         wanted: Wanted,
         files_start: float | None,
+        bookmarks: Bookmarks,
     ) -> None:
         self._listener, self._cameras, self._now = listener, cameras, now
-        self._wanted, self._files_start = wanted, files_start
+        self._wanted, self._files_start, self._bookmarks = wanted, files_start, bookmarks
         self._routes: dict[bytes, CameraState] = {}
         self._throttle = Throttle()
         self.rejected: Counter[str] = Counter(dict.fromkeys(get_args(Rejection), 0))
@@ -94,7 +96,8 @@ class Switchboard:
         self._send(camera, Greeting(wanted, self._files_start, Pong(hello.sent, self._now())))
         if hello.run != camera.run:
             restarted, camera.run = camera.run is not None, hello.run
-            camera.received = camera.used = camera.acknowledged = hello.acknowledged
+            used = max(hello.acknowledged, self._bookmarks.used_before(camera.name, hello.run))
+            camera.received = camera.used = camera.acknowledged = used
             if restarted:
                 camera.restarts += 1
                 yield camera, None

@@ -16,11 +16,12 @@ from reidstream.errors import InputError
 from reidstream.settings.cameras import MOST_CAMERAS, Camera, from_argument, named
 from reidstream.settings.files import read_text
 from reidstream.settings.matching import Matching
+from reidstream.settings.networks import DetectorSettings
 from reidstream.settings.outputs import Console, Mqtt, Pub, State, Text, Webhook
 from reidstream.settings.urls import is_url
 
 MOST_BYTES = 2**20
-_PATH_KEYS = ("source", "model", "detector", "folder", "keys", "key")  # And all that end in `_file`.
+_PATH_KEYS = ("source", "model", "file", "folder", "keys", "key")  # And all that end in `_file`.
 
 
 class Hosts(Struct, frozen=True, forbid_unknown_fields=True):
@@ -35,9 +36,10 @@ class Hosts(Struct, frozen=True, forbid_unknown_fields=True):
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     cameras: Annotated[tuple[Camera, ...], Meta(max_length=MOST_CAMERAS)] = ()
     model: Text | None = None
-    detector: Text | None = None
+    provider: Text = "CPU"
     start: Annotated[datetime, Meta(tz=True)] | None = None
     stall_seconds: Annotated[int, Meta(ge=3, le=3600)] = 15
+    detector: DetectorSettings = DetectorSettings()
     matching: Matching = Matching()
     hosts: Hosts = Hosts()
     state: State = State()

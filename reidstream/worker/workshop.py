@@ -1,14 +1,14 @@
 """Builds pipelines. One built before a fork spares each worker the time and memory of loading the networks."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
+from reidstream.settings.networks import DetectorSettings
 from reidstream.wire.messages import Wanted
 from reidstream.worker.pipeline import Pipeline
 
 
 class Workshop:
-    def __init__(self, detector: Path, expected: Wanted) -> None:
+    def __init__(self, detector: DetectorSettings, expected: Wanted) -> None:
         """Raises InputError for an unusable detector or embedder."""
         self._detector, self.expected = detector, expected
         self._unused: Pipeline | None = self._build(expected, ())

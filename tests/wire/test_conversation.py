@@ -5,10 +5,11 @@ import time
 import pytest
 from msgspec import structs
 
+from reidstream.daemon.bookmarks import Bookmarks
 from reidstream.daemon.switchboard import CLAIM_SECONDS, Switchboard
 from reidstream.settings.address import Address
 from reidstream.wire import keys, uplink
-from reidstream.wire.messages import WINDOW, Counts, Wanted
+from reidstream.wire.messages import WINDOW, Counts, Report, Wanted
 from reidstream.wire.sockets import Destination, Listener
 from tests.support.processes import free_port, wait_until
 
@@ -18,11 +19,13 @@ WANTED = Wanted("one", ("embedding",), b"network", thumbnails=False)
 class Site:
     def __init__(self):
         self.address = Address("127.0.0.1", free_port())
-        self.workers, self.heard, self.listener = [], [], None
+        self.workers, self.heard, self.listener, self.records = [], [], None, {}
 
     def start_matcher(self, wanted=WANTED, matcher_keys=None, ahead=0):
         self.cameras, self.listener = {}, Listener(None)
-        self.board = Switchboard(self.listener, self.cameras, lambda: time.time() + ahead, wanted, None)
+        self.board = Switchboard(
+            self.listener, self.cameras, lambda: time.time() + ahead, wanted, None, Bookmarks(self.records)
+        )
         self.listener.open_to(self.address, matcher_keys, self.board.refuse_key)
 
     def stop_matcher(self):
@@ -91,6 +94,19 @@ def test_a_report_that_is_sent_again_is_used_once(site):
     worker.report(2, None, None)
     site.run_until(lambda: 2 in site.heard)
     assert site.heard == [1, 2]
+
+
+def test_a_restarted_matcher_goes_on_from_its_bookmark(site):
+    site.start_matcher()
+    worker = site.connect()
+    site.stop_matcher()
+    for number in (1, 2, 3):
+        worker.report(number, None, None)
+    (bookmarks := Bookmarks({})).move("door", Report(worker.run, 2, 2, None, None))
+    site.records = bookmarks.take_changes()
+    site.start_matcher()
+    site.run_until(lambda: 3 in site.heard)
+    assert (site.heard, site.cameras["door"].lost_reports) == ([3], 0)
 
 
 def test_a_worker_learns_the_matchers_clock(site):

@@ -1,0 +1,32 @@
+"""How far each camera's reports have been used, stored in the same transaction as what they changed.
+
+Workers send a restarted matcher every report that its predecessor had not acknowledged. Used twice, those would put
+a person beside their own stored track, and so prove them to be somebody else.
+"""
+
+from collections.abc import Mapping
+
+from msgspec import msgpack
+
+from reidstream.wire.messages import Report
+
+_PREFIX = "bookmark/"
+
+
+class Bookmarks:
+    def __init__(self, records: Mapping[str, bytes]) -> None:
+        self._stored = {key: value for key, value in records.items() if key.startswith(_PREFIX)}
+        self._moved: dict[str, tuple[int, int]] = {}
+
+    def used_before(self, camera: str, run: int) -> int:
+        """The last of this run's reports that an earlier matcher used."""
+        record = self._stored.get(_PREFIX + camera)
+        stored_run, seq = msgpack.decode(record, type=tuple[int, int]) if record else (None, 0)
+        return seq if stored_run == run else 0
+
+    def move(self, camera: str, report: Report) -> None:
+        self._moved[camera] = (report.run, report.seq)
+
+    def take_changes(self) -> dict[str, bytes]:
+        moved, self._moved = self._moved, {}
+        return {_PREFIX + camera: msgpack.encode(place) for camera, place in moved.items()}
