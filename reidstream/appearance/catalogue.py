@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 CROP_WIDTH, CROP_HEIGHT = 64, 128
 EMBEDDING = "embedding"
+VECTORS = "vectors"  # A researcher's own features, which no crop gives. It is not in the list below.
 
 
 class Feature(NamedTuple):

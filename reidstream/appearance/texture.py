@@ -39,7 +39,7 @@ def _filter_spectra(shape: tuple[int, int]) -> NDArray[np.complex64]:
 
 def filter_bins(luminance: Image) -> Image:
     """The bin of each pixel's response to 13 Schmid and 8 Gabor filters, as 21 channels."""
-    padded = cv2.copyMakeBorder(luminance, *[_RADIUS] * 4, cv2.BORDER_REFLECT).astype(np.float32)
+    padded = np.pad(luminance, _RADIUS, "symmetric").astype(np.float32)
     responses = np.fft.irfft2(np.fft.rfft2(padded) * _filter_spectra(padded.shape), padded.shape)
     # The middle of a bin lies at zero, so rounding error cannot split a flat area between two.
     bins = responses[:, 2 * _RADIUS :, 2 * _RADIUS :] * (BINS / 2 / _RESPONSE_RANGE) + (BINS + 1) / 2

@@ -50,11 +50,22 @@ class Model:
         """Scores (n, m) between descriptors (n, width) and (m, width)."""
         return Form(self.cross, self.own)(self.encode(a), self.encode(b)) + self.offset
 
+    def probability(self, a: Floats, b: Floats, prior: float = 0.5) -> Floats:
+        """The chance of "same person" for each pair, given that chance before looking."""
+        return np.asarray((1 + np.tanh((self.score(a, b) + np.log(prior / (1 - prior))) / 2)) / 2)
+
     def save(self, path: str | Path) -> None:
         modelfile.write(Path(path), self.parts, self.offset, self.embedder)
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Raises InputError when the file is missing, damaged or of another version."""
+    def load(cls, path: str | Path, *, for_vectors: bool = False) -> Self:
+        """Raises InputError when the file is missing, damaged or of another version.
+
+        A model of one's own vectors is of no use to the daemon, so it is refused unless asked for.
+        """
         with modelfile.refusing_damage(Path(path)):
-            return cls(*modelfile.read(Path(path)))
+            model = cls(*modelfile.read(Path(path), for_vectors))
+            blank = np.zeros((1, model.width), np.float32)
+            if not np.isfinite(model.score(blank, blank)).all():
+                raise ValueError("its scores are not finite")
+            return model

@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 
 from reidstream.appearance import EMBEDDING, FEATURES
+from reidstream.appearance.catalogue import VECTORS
 from reidstream.arrays import Floats
 from reidstream.errors import InputError
 from reidstream.metric.atomic import write_atomically
@@ -52,7 +53,7 @@ class _PartEntry(msgspec.Struct, forbid_unknown_fields=True):
 
 class _Header(_Versioned, forbid_unknown_fields=True):
     parts: Annotated[list[_PartEntry], msgspec.Meta(min_length=1, max_length=len(FEATURES))]
-    offset: float
+    offset: Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)]
 
 
 def write(path: Path, parts: Sequence[Part], offset: float, embedder: bytes | None) -> None:
@@ -103,7 +104,7 @@ def refusing_damage(path: Path) -> Iterator[None]:
         raise InputError(f"the model file {path} is damaged or not a model: {error}") from error
 
 
-def read(path: Path) -> tuple[list[Part], float, bytes | None]:
+def read(path: Path, for_vectors: bool) -> tuple[list[Part], float, bytes | None]:
     """The parts, the offset and the embedder. Call it inside `refusing_damage`."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES >> 20} MiB")
@@ -114,6 +115,10 @@ def read(path: Path) -> tuple[list[Part], float, bytes | None]:
         if (version := msgspec.json.decode(text, type=_Versioned).version) != VERSION:
             raise InputError(f"the model file {path} has version {version}, and this release reads version {VERSION}")
         header = msgspec.json.decode(text, type=_Header)
+        if len({entry.feature for entry in header.parts}) < len(header.parts):
+            raise ValueError("it lists a feature twice")
+        if not for_vectors and any(entry.feature == VECTORS for entry in header.parts):
+            raise InputError(f"the model file {path} was fitted to vectors, so it cannot describe crops")
         columns = side_by_side(entry.width for entry in header.parts)
         codes = side_by_side(entry.dimensions for entry in header.parts)
         parts = [_part(archive, *place) for place in zip(header.parts, columns, codes, strict=True)]
@@ -131,7 +136,8 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _part(archive: zipfile.ZipFile, entry: _PartEntry, columns: slice, codes: slice) -> Part:
-    if entry.feature not in FEATURES or FEATURES[entry.feature].width not in (None, entry.width):
+    known = entry.feature in FEATURES and FEATURES[entry.feature].width in (None, entry.width)
+    if not known and entry.feature != VECTORS:
         raise ValueError(f"there is no feature {entry.feature!r} of {entry.width} numbers")
 
     def array(name: str, dtype: np.dtype[np.floating], *shape: int) -> Floats:

@@ -21,7 +21,7 @@ class Part:
     @property
     def colour(self) -> bool:
         """Whether the feature is meaningless on grey video."""
-        return FEATURES[self.feature].colour
+        return self.feature in FEATURES and FEATURES[self.feature].colour
 
 
 def side_by_side(widths: Iterable[int]) -> list[slice]:

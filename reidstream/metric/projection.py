@@ -47,7 +47,7 @@ class Kernel:
         return squared
 
     def __call__(self, features: Floats) -> Floats:
-        return np.exp(self.distances(features) / -self.sigma)
+        return np.asarray(np.exp(self.distances(features) / -self.sigma))
 
 
 @dataclass(frozen=True, eq=False)

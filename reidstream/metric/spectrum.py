@@ -14,7 +14,7 @@ ALPHA, ENERGY = 0.9, 0.9
 
 
 def eigenvalues(covariance: Floats) -> Floats:
-    return np.maximum(np.linalg.eigvalsh(covariance)[::-1], 0)
+    return np.linalg.eigvalsh(covariance)[::-1].clip(0)
 
 
 def regularised(covariance: Floats, regulariser: Regulariser) -> Floats:
@@ -60,7 +60,7 @@ def smoothed(values: Floats) -> Floats:
 
 
 def shrunk(values: Floats, gamma: float) -> Floats:
-    return (1 - gamma) * values + gamma * values.mean()
+    return (1 - gamma) * values + gamma * float(values.mean())
 
 
 def power(covariance: Floats, exponent: float) -> Floats:

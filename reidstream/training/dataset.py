@@ -74,10 +74,10 @@ class Dataset:
 
     def summary(self) -> str:
         cameras = f"{len(self.cameras)} cameras" if len(self.cameras) > 1 else "cameras not told apart"
-        ignored = f"; {self.ignored:,} other images ignored" if self.ignored else ""
+        layout = f"layout {self.layout}" + (f"; {self.ignored:,} other images ignored" if self.ignored else "")
         matched = len(self.labels.matched())
         people = f"{matched:,} people" + (f" and {rest:,} distractors" if (rest := len(self.people) - matched) else "")
-        return f"{self.path.name or self.path}: {len(self):,} images of {people}, {cameras} (layout {self.layout}{ignored})"
+        return f"{self.path.resolve().name}: {len(self):,} images of {people}, {cameras} ({layout})"
 
 
 def _check_count(path: Path, count: int) -> None:

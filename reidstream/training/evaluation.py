@@ -22,6 +22,7 @@ class Figures:
 
     curves: list[Floats] = field(default_factory=list)
     precisions: list[float] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)  # Of CPU time in the metric learner, where that is measured.
 
     def add(self, search: Search) -> None:
         curve, precision = search.accuracy()
@@ -47,16 +48,38 @@ class Figures:
             "spread": {str(rank): round(float(self.spread[rank - 1]), 2) for rank in SHOWN_RANKS},
             "mAP": round(float(np.mean(self.precisions)), 2),
             "rank1_by_trial": [round(float(curve[0]), 2) for curve in self.curves],
-        }
+        } | ({"seconds": round(float(np.mean(self.seconds)), 5)} if self.seconds else {})
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    rows: dict[str, Figures]
+    ranks: tuple[int, ...] = (1, 5, 10, 20)
+    timed: bool = False
+
+    def cells(self) -> list[list[str]]:
+        """The headings, and then a line for each row."""
+        lines = [["", *(f"Rank {rank}" for rank in self.ranks), "mAP", *["Seconds"] * self.timed]]
+        for name, figures in self.rows.items():
+            seconds = [f"{np.mean(figures.seconds):.4f}"] if self.timed else []
+            lines.append([name, *map(figures.at, self.ranks), f"{np.mean(figures.precisions):.1f}", *seconds])
+        return lines
+
+    def __str__(self) -> str:
+        lines = self.cells()
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        text = ("   ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for name, *rest in lines)
+        return "\n".join([self.title, *text])
 
 
 class Trial:
-    """One model on one split."""
+    """One model on one split. A model that serves many may bring the codes of all the samples."""
 
-    def __init__(self, model: Model, samples: Samples, split: Split) -> None:
+    def __init__(self, model: Model, samples: Samples, split: Split, codes: Floats | None = None) -> None:
         self.model, self.samples, self.split = model, samples, split
         self._sides = (split.probes, split.gallery)
-        self._codes = [samples.codes(model, rows) for rows in self._sides]
+        self._codes = [samples.codes(model, rows) if codes is None else codes[rows] for rows in self._sides]
 
     def search(self) -> Search:
         return self._search(self._codes, Form(self.model.cross, self.model.own))
@@ -86,13 +109,15 @@ class Trial:
 class Evaluation:
     """The figures of a model or a method over several trials. The first trial is kept for the report."""
 
-    def __init__(self, first: Trial) -> None:
-        self.first = first
+    first: Trial
+
+    def __init__(self) -> None:
         self.whole = Figures()
         self.alone: dict[str, Figures] = {}
-        self.add(first)
 
     def add(self, trial: Trial) -> None:
+        if not self.whole.curves:
+            self.first = trial
         self.whole.add(trial.search())
         for name, search in trial.searches_alone().items():
             self.alone.setdefault(name, Figures()).add(search)
@@ -107,6 +132,13 @@ class Evaluation:
             "probes": len(search.probes.rows),
             "gallery": len(search.gallery.rows),
         }
+
+    def table(self, name: str) -> Table:
+        title = (
+            "{protocol}; training people {train_people}, test people {test_people}, gallery {gallery}, trials {trials}"
+        )
+        rows = {name: self.whole} | {f"  only {feature}": figures for feature, figures in self.alone.items()}
+        return Table(title.format_map(self.setting()), rows)
 
     def summary(self) -> dict[str, object]:
         alone = {name: figures.summary() for name, figures in self.alone.items()}

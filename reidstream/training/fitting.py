@@ -24,6 +24,7 @@ from reidstream.training.weighting import Block, Weighting
 
 FOLDS = 5
 BLOCK_PEOPLE = 64  # Held-out people are compared in groups of about this many, which bounds the pairs.
+_BLOCKS = 4  # Of each fold. More people would not change a handful of weights.
 _BLOCK_IMAGES = 6  # Of each person.
 
 
@@ -101,7 +102,7 @@ class Trainer:
         metrics = [self.metric(ingredient) for ingredient in recipe.ingredients]
         judged = held_out = self._held_out_blocks(recipe)
         if recipe.in_sample:
-            everyone = self._blocks(self.people, most=2000)
+            everyone = self._blocks(self.people, most=500)
             judged = self._stack([metric.scores(self.samples, everyone) for metric in metrics], everyone)
         shares = [ingredient.prior for ingredient in recipe.ingredients]
         prior = np.array(recipe.prior_weights) if recipe.prior_weights else shares / weighting.deviations(judged)
@@ -117,7 +118,7 @@ class Trainer:
                 found += int(block.same[np.arange(len(best)), best].sum())
             return found
 
-        return max((recipe, *recipe.rivals), key=hits) if recipe.rivals else recipe
+        return replace(max((recipe, *recipe.rivals), key=hits), rivals=()) if recipe.rivals else recipe
 
     def _reduced(self, reduction: Reducer) -> tuple[Projection, Floats]:
         if reduction not in self._reductions:
@@ -140,7 +141,7 @@ class Trainer:
 
     @cached_property
     def _folds(self) -> list[tuple["Trainer", list[Ints]]]:
-        """Trainers that each lack some people, with blocks of those people's rows. Under four people, none is held out."""
+        """Trainers that each lack some people, with blocks of those people's rows. Under four, none can be spared."""
         people = np.random.default_rng(self._seed).permutation(self.people)
         if len(people) < 4:
             return [(self, self._blocks(people))]
@@ -160,8 +161,8 @@ class Trainer:
         columns = side_by_side(self.samples.features[metric.feature].shape[1] for metric in metrics)
         codes = side_by_side(len(metric.gaussians.same) for metric in metrics)
         parts = [
-            Part(metric.feature, *place, metric.projection, metric.gaussians, float(weight))
-            for metric, weight, *place in zip(metrics, weights, columns, codes, strict=True)
+            Part(metric.feature, wide, narrow, metric.projection, metric.gaussians, float(weight))
+            for metric, weight, wide, narrow in zip(metrics, weights, columns, codes, strict=True)
         ]
         embeds = any(metric.feature == EMBEDDING for metric in metrics)
         return Model(parts, offset, self.samples.embedder if embeds else None)
@@ -178,7 +179,7 @@ class Trainer:
 
     def _blocks(self, people: Ints, most: int = BLOCK_PEOPLE) -> list[Ints]:
         rng = np.random.default_rng(self._seed)
-        groups = [self.labels.rows_of(group) for group in np.array_split(people, -(-len(people) // most))]
+        groups = [self.labels.rows_of(group) for group in np.array_split(people, -(-len(people) // most))[:_BLOCKS]]
         return [self.rows[rows[_few_of_each(self.labels[rows], rng)]] for rows in groups]
 
 

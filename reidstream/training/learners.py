@@ -48,6 +48,9 @@ class Regularised:
         return pairs.map(lambda covariance: spectrum.regularised(covariance, self.regulariser))
 
 
+RBML = Regularised(spectrum.modelled)
+
+
 @dataclass(frozen=True)
 class Lssl:
     """Yang et al.'s similarity. The ridge, in mean variances of a match, is divided by √people."""

@@ -9,7 +9,7 @@ from reidstream.errors import InputError
 from reidstream.metric import spectrum
 from reidstream.training import iterative, learners, weighting
 from reidstream.training.fitting import Ingredient, Recipe
-from reidstream.training.learners import Learner, Lssl, Regularised
+from reidstream.training.learners import RBML, Learner, Lssl, Regularised
 from reidstream.training.reduction import Reduction
 
 ALPHAS = (0.6, 0.7, 0.8, 0.9, 0.95)
@@ -27,8 +27,11 @@ def _best_of(recipes: Sequence[Recipe]) -> Recipe:
 
 def _shrinking(first: spectrum.Regulariser) -> Recipe:
     """The paper does not give γ, so held-out people choose it."""
-    shrinkers = [partial(spectrum.shrunk, gamma=gamma) for gamma in _GAMMAS]
-    return _best_of([_on_elf(Regularised(lambda values, then=shrink: then(first(values)))) for shrink in shrinkers])
+
+    def by(gamma: float) -> Recipe:
+        return _on_elf(Regularised(lambda values: spectrum.shrunk(first(values), gamma)))
+
+    return _best_of([by(gamma) for gamma in _GAMMAS])
 
 
 def _in_kernels(features: Sequence[str], learner: Learner = _LSSL, dimensions: int = 120) -> Recipe:
@@ -40,7 +43,6 @@ def _with_kissme(*features: str) -> Recipe:
     return _in_kernels(features, learners.kissme, 60)
 
 
-_RBML = Regularised(spectrum.modelled)
 _COLOURS, _TEXTURES = ("nrgb", "hsv", "rgs", "ycbcr"), ("hog", "lbp")
 _MKML = _in_kernels((*_COLOURS, *_TEXTURES))
 _SOFT = ("soft-nrgb", "soft-hsv", "soft-ycbcr", "hsv-cube", "relative-cube")
@@ -54,8 +56,8 @@ _CHEAP_COLOURS = [
 
 RECIPES: dict[str, dict[str, Recipe]] = {
     "rbml": {
-        "best": _on_elf(_RBML, feature="soft-elf"),
-        "paper": _on_elf(_RBML),
+        "best": _on_elf(RBML, feature="soft-elf"),
+        "paper": _on_elf(RBML),
         "rbml1": _on_elf(Regularised(spectrum.noise_modelled)),
         "rbml2": _on_elf(Regularised(partial(spectrum.modelled, alpha=1))),
         "rbml3": _on_elf(Regularised(partial(spectrum.modelled, continuous=False))),

@@ -26,7 +26,7 @@ class Block:
 
     @property
     def same(self) -> Flags:
-        return np.asarray(self.labels.people[:, None] == self.labels.people) & self.valid
+        return np.asarray((self.labels.people[:, None] == self.labels.people) & self.valid)
 
 
 # From blocks, and the weights to prefer where those say little, to weights.
@@ -38,12 +38,12 @@ def _pooled(blocks: Sequence[Block]) -> Floats:
 
 
 def deviations(blocks: Sequence[Block]) -> Floats:
-    return np.maximum(_pooled(blocks).std(axis=1), 1e-9)
+    return np.asarray(np.maximum(_pooled(blocks).std(axis=1), 1e-9))
 
 
 def _largest_distances(blocks: Sequence[Block]) -> Floats:
     """Fixed here, since a daemon has no test set over which to take a maximum."""
-    return np.maximum(np.ptp(_pooled(blocks), axis=1), 1e-9)
+    return np.asarray(np.maximum(np.ptp(_pooled(blocks), axis=1), 1e-9))
 
 
 def equal(blocks: Sequence[Block], prior: Floats) -> Floats:
