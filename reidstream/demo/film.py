@@ -52,8 +52,9 @@ def _record(scene: Scene, view: View, folder: Path) -> Floats:
     rows = []
     with av.open(folder / f"{view.name}.mp4", "w") as file:
         video = file.add_stream("libx264", scene.fps, options={"preset": "ultrafast", "crf": "20", "g": "30"})
-        video.width, video.height = view.size
-        video.codec_context.thread_count = 1  # The same bytes on any number of cores.
+        encoder = video.codec_context
+        encoder.width, encoder.height = view.size
+        encoder.thread_count = 1  # The same bytes on any number of cores.
         for frame, (image, boxes) in enumerate(pictures(scene, view), 1):
             planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), np.uint8)
             file.mux(video.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))

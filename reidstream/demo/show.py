@@ -72,7 +72,7 @@ def _tell_one_lap(events: Iterator[Event], scene: Scene, judge: Judge, listen: A
         if isinstance(event, Camera):
             if event.state == "up":
                 if not starts:
-                    typer.echo(f"The console is at http://{listen}/\n" if listen else "")
+                    typer.echo(f"The scene plays in real time. Watch it at http://{listen}/\n" if listen else "")
                 starts.setdefault(event.camera, event.time)
         elif event.camera in starts:
             seconds = event.time - starts[event.camera]

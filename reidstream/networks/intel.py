@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from typing import Any
 
 from reidstream.errors import InputError
 from reidstream.networks.engine import Input, Outputs, Tensor
@@ -14,15 +15,19 @@ _OPTIONS = {
 }
 
 
+def import_openvino() -> Any:
+    # Its converter reports to Intel as soon as it is imported. OpenVINO does without when the import fails.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+    try:
+        import openvino
+    except ImportError as error:
+        raise InputError("it needs OpenVINO; install reidstream with its extra `openvino`") from error
+    return openvino
+
+
 class OpenVinoEngine:
     def __init__(self, xml: bytes, weights: bytes) -> None:
-        # Its converter reports to Intel as soon as it is imported. OpenVINO does without when the import fails.
-        sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
-        try:
-            import openvino
-        except ImportError as error:
-            raise InputError("it needs OpenVINO; install reidstream with its extra `openvino`") from error
-        core = openvino.Core()
+        core = import_openvino().Core()
         model = core.read_model(xml, weights)
         self.inputs = [
             Input(

@@ -141,12 +141,13 @@ def _encode(path: Path, pictures: Iterable[tuple[float, Image]]) -> None:
     with av.open(path.absolute(), "w", "mp4", {"movflags": "faststart"}) as file:
         file.metadata["comment"] = MARK
         video = file.add_stream("libx264", options=ENCODING, time_base=TICK)
-        video.codec_context.colorspace = Colorspace.ITU601  # OpenCV's. Players would assume another for large frames.
+        encoder = video.codec_context
+        encoder.colorspace = Colorspace.ITU601  # OpenCV's. Players would assume another for large frames.
         stamp = -1
         for time, image in pictures:
             image = cv2.copyMakeBorder(image, 0, len(image) % 2, 0, image.shape[1] % 2, cv2.BORDER_REPLICATE)
             if stamp < 0:
-                video.height, video.width = image.shape[:2]  # The encoder scales any later frame of another size.
+                encoder.height, encoder.width = image.shape[:2]  # It scales any later frame of another size.
             frame = av.VideoFrame.from_ndarray(np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)), "yuv420p")
             frame.pts = stamp = max(stamp + 1, round(time / TICK))
             frame.time_base = TICK
