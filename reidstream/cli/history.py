@@ -36,6 +36,7 @@ def search(
     json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the people in the history who look most like a photo."""
+    _use_one_thread()
     import msgspec
 
     from reidstream.console.photo import MOST_BYTES, choose, parse_box
@@ -73,6 +74,7 @@ def export(
     output: Annotated[Path | None, Option(metavar="FILE", help="Write here, and not to stdout.")] = None,
 ) -> None:
     """Write visits, journeys, visitor counts or flows between cameras, as CSV or JSON."""
+    _use_one_thread()
     from reidstream.state.database import Database
     from reidstream.state.export import FORMATS
     from reidstream.state.tables import TABLES, Visits
@@ -96,6 +98,7 @@ def forget(
     """Erase one person, or everything before a time, from the gallery and the history."""
     if (person is None) == (before is None):
         raise InputError("give either a person's id or --before TIME")
+    _use_one_thread()
     from reidstream.state.forgetting import Forget
     from reidstream.state.offline import forget_in
     from reidstream.state.times import parse_time
@@ -106,6 +109,11 @@ def forget(
         typer.echo(f"{copy} is a damaged database that may still hold them. Delete it to finish.", err=True)
     if done.unsearched:
         raise typer.Exit(1)
+
+
+def _use_one_thread() -> None:
+    """Call before NumPy is imported. Its pool would only spin, on cores that the cameras need."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def _folder(state: Path | None, config: Path | None) -> Path:

@@ -14,7 +14,7 @@ FILE = "state.db"
 SUSPECT = "suspect"  # A file by this name asks for a full check at the next start.
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"ReID")
-PAGE_BYTES = 2048
+PAGE_BYTES = 4096
 
 _SCHEMA = Path(__file__).with_name("schema.sql")
 

@@ -55,7 +55,7 @@ CREATE TABLE models (
 -- How a visit looked: the block that holds its sketch, and its best picture.
 CREATE TABLE looks (track INTEGER PRIMARY KEY, block INTEGER NOT NULL, padding BLOB, thumbnail BLOB);
 
--- The sketches of a few dozen of one camera's visits.
+-- The sketches of about a hundred of one camera's visits.
 CREATE TABLE blocks (
     id INTEGER PRIMARY KEY,
     model INTEGER NOT NULL,

@@ -15,7 +15,7 @@ from reidstream.state.database import Database
 from reidstream.state.queries import Journey, UnknownError, Visit, find_journey, find_visit
 from reidstream.state.sketches import SKETCH, Sketcher, Sketches, load_sketcher
 
-BLOCKS_AT_ONCE = 32  # They fit in the processor's cache, and are near in time, so their mean follows the daylight.
+BLOCKS_AT_ONCE = 20  # They fit in the processor's cache, and are near in time, so their mean follows the daylight.
 MOST_CANDIDATES = 5000
 VISITS_SHOWN = 20
 # A camera's mean is partly the camera and partly who happened to pass, so only some of it is taken away.

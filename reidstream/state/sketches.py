@@ -13,7 +13,7 @@ from reidstream.state.database import padding
 
 DIMENSIONS = 96
 COLOUR_WEIGHT = 0.2  # A photo comes with a colour cast that nobody has measured.
-PER_BLOCK = 64
+PER_BLOCK = 105  # Three pages.
 SKETCH = np.dtype([("track", "<i8"), ("since", "<f8"), ("scale", "<f4"), ("point", "i1", DIMENSIONS)])
 Sketches = NDArray[np.void]
 

@@ -1,11 +1,11 @@
 """What `export` tells of a range of times: visits, journeys, visitors and flows between cameras."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +15,13 @@ from reidstream.state.database import Database
 Table = dict[str, NDArray[Any]]  # Columns by name.
 
 _ROW = np.dtype([("person", "i8"), ("track", "i8"), ("camera", "i4"), ("since", "f8"), ("until", "f8"), ("ended", "?")])
+# Whole columns as text: fetching rows is slower, and contends with the matcher for the interpreter at every one.
+_COLUMNS = """
+    SELECT json_group_array(camera), group_concat(person), group_concat(track),
+        group_concat(CAST(since * 1000 + 0.5 AS INTEGER)), group_concat(CAST(until * 1000 + 0.5 AS INTEGER)),
+        group_concat(ended)
+    FROM visits WHERE since >= ? AND since < ?
+"""
 
 
 class Visits:
@@ -24,15 +31,18 @@ class Visits:
     """
 
     def __init__(self, database: Database, since: float, before: float) -> None:
-        numbers: dict[str, int] = defaultdict(count().__next__)
         with database.reading() as connection:
-            found = connection.execute(
-                "SELECT person, track, camera, since, until, ended FROM visits WHERE since >= ? AND since < ?",
-                (since, before),
-            )
-            rows = np.fromiter(((a, b, numbers[camera], c, d, e) for a, b, camera, c, d, e in found), _ROW)
-        self._cameras = np.array(sorted(numbers), object)
-        rows["camera"] = np.argsort([numbers[name] for name in self._cameras])[rows["camera"]]
+            names, *columns = connection.execute(_COLUMNS, (since, before)).fetchone()
+        cameras = msgspec.json.decode(names)
+        self._cameras = np.array(sorted(set(cameras)), object)
+        numbers = {name: number for number, name in enumerate(self._cameras)}
+        rows = np.empty(len(cameras), _ROW)
+        rows["camera"] = list(map(numbers.get, cameras))
+        rows["person"], rows["track"], rows["since"], rows["until"], rows["ended"] = (
+            np.fromstring(column or "", np.int64, sep=",") for column in columns
+        )
+        rows["since"] /= 1000
+        rows["until"] /= 1000
         self._rows = rows[np.lexsort((rows["track"], rows["since"], rows["person"]))]
         self._dwell = self._rows["until"] - self._rows["since"]
         self._firsts = _starts(self._rows["person"])

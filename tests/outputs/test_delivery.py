@@ -46,6 +46,7 @@ def test_every_event_arrives_in_order_across_a_restart_of_each(tmp_path, cleanup
         broker.stop()
         receiver.stop()
         told += news(stage)
+        assert stage.metric("reidstream_output_backlog_events", output="webhook-1") >= 25
     broker.start()
     receiver.start()
     with Stage(tmp_path / "state", console={}, **outputs) as stage:
@@ -82,18 +83,16 @@ def test_a_stuck_consumer_holds_up_nobody_and_its_drops_are_counted(cleanup, mon
         cleanup.enter_context(Receiver(answer)) for answer in (lambda _: go_on.wait() and 204, lambda _: 204)
     )
     cleanup.callback(go_on.set)
-    with Stage(console={}, webhooks=[{"url": stuck.url}, {"url": well.url}]) as stage:
+    with Stage(webhooks=[{"url": stuck.url}, {"url": well.url}]) as stage:
         told = news(stage, 1)
         wait_until(lambda: stuck.requests)
         for _ in range(3):
             told += news(stage, 50)
             wait_for(told, well)
-        assert stage.metric("reidstream_output_backlog_events", output="webhook-1") == 151
         go_on.set()
         wait_until(lambda: told[-1] in stuck.events)
     assert without_repeats(stuck.events)[-100:] == told[-100:]
-    assert stage.metric(DROPPED, output="webhook-1") in (50, 51)  # 51 when even the first had timed out.
-    assert "webhook-1 has dropped 5" in caplog.text
+    assert re.search("webhook-1 dropped 5[01] events in all", caplog.text)  # 51 when even the first had timed out.
 
 
 def test_a_refused_event_is_given_up_but_an_outage_is_waited_out(cleanup, caplog, monkeypatch):

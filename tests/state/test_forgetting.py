@@ -78,7 +78,7 @@ def test_no_copy_is_left_however_the_pages_have_been_shuffled(tmp_path):
     with Stage(tmp_path) as stage:
         for _ in range(300):
             person = chance.randint(1, 12)
-            picture, record = (chance.randbytes(chance.choice([40, 300, 1900, 2044, 5000])) for _ in range(2))
+            picture, record = (chance.randbytes(chance.choice([40, 300, 1900, 4092, 5000])) for _ in range(2))
             stage.visit(person, chance.choice(["door", "till"]), thumbnail=picture)
             stage.publish(changes={f"test/{person}/{chance.randrange(5)}": record})
             secrets[person] += [picture, record]

@@ -157,7 +157,7 @@ def test_a_backup_made_while_running_restores_without_reusing_numbers(tmp_path, 
         assert min(event.get(name, math.inf) for event in later) > max(event.get(name, 0) for event in lost) > 0
 
 
-@pytest.mark.parametrize("offset", [0, 2048 * 5])
+@pytest.mark.parametrize("offset", [0, 4096 * 5])
 def test_a_damaged_database_is_set_aside_untouched(tmp_path, caplog, offset):
     with Stage(tmp_path) as stage:
         stage.visit(1)

@@ -67,12 +67,19 @@ export function searchPage({ signal }) {
   for (const type of ["drop", "paste"]) addEventListener(type, receive, { signal });
 
   show(results, [], hitCard, nothing("search", "Who are you looking for?", "A photo of the whole body, in today's clothes, works best."));
-  search();
+  if (photo) search();
+  else warmUp();
   const drop = h("label.drop", file, icon("photo"), h("b", "Choose a photo"), h("span.muted", "or drop or paste one"));
   const fields = h(".stack", field("Camera", camera), field("From", since), field("Before", before));
   const filters = h("details", { open: innerWidth > 860 }, h("summary", "Camera and times"), fields);
   const panel = h("section.card.panel", h(".picker", preview, drop), problem, filters);
   return [heading("Search", "Find someone by their clothes. The photo is not kept."), h(".search", panel, results)];
+}
+
+/** The first search loads the networks and reads the history from disk, so get that done while a photo is chosen. */
+function warmUp() {
+  const blank = h("canvas", { width: 32, height: 32 });
+  blank.toBlob((body) => call("search", { limit: 1 }, { method: "POST", body }).catch(() => {}));
 }
 
 function hitCard({ similarity, visit, journey }) {
