@@ -21,6 +21,7 @@ def standardised(pixels: Image) -> Image:
 
 class Crop:
     def __init__(self, pixels: Image) -> None:
+        self.pixels = pixels
         self.standard = standardised(pixels)
 
     @cached_property

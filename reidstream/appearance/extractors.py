@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from reidstream.appearance import colour, texture
-from reidstream.appearance.catalogue import EMBEDDING, JOINED
+from reidstream.appearance.catalogue import CROP_HEIGHT, CROP_WIDTH, EMBEDDING, JOINED
 from reidstream.appearance.crop import NARROW, Crop
 from reidstream.appearance.stripes import BINS, SoftChannels, SoftCube, Stripes
 from reidstream.arrays import Floats, Image
@@ -21,21 +21,13 @@ def extractor(feature: str, embedder: bytes | None) -> Extractor:
     return _embedding(embedder) if feature == EMBEDDING else _HAND_MADE[feature]()
 
 
-def _embedding(onnx: bytes | None) -> Extractor:
-    from reidstream.networks.runtime import Network
+def _embedding(packed: bytes | None) -> Extractor:
+    from reidstream.networks.embedder import Embedder
 
-    if onnx is None:
+    if packed is None:
         raise InputError("the embedding feature needs an embedder")
-    network = Network(onnx)
-
-    def embed(crop: Crop) -> Floats:
-        try:
-            vector = network(crop.standard.transpose(2, 0, 1)[None].astype(np.float32, order="C")).ravel()
-        except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
-            raise InputError(f"the embedder must take float32 pixels of shape (1, 3, 128, 64): {error}") from error
-        return vector / max(float(np.linalg.norm(vector)), 1e-12)
-
-    return embed
+    embed = Embedder(packed)
+    return lambda crop: embed(crop.standard if embed.size == (CROP_WIDTH, CROP_HEIGHT) else crop.pixels)
 
 
 def _elf(spread: float, power: float) -> Extractor:

@@ -1,10 +1,12 @@
 """`train`, `evaluate` and `reproduce`: the commands that learn a metric from crops of people, and test it."""
 
+import io
 import json
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast, get_args
 
 from typer import Argument, Option
 
@@ -20,7 +22,10 @@ Method = Literal["rbml", "mkml", "fused"]
 Data = Annotated[Path, Argument(metavar="DATASET", help="A folder, a zip file, or a CSV of path, person and camera.")]
 RecipeName = Annotated[str | None, Option("--recipe", metavar="NAME", help="best (the default), paper or an ablation.")]
 Base = Annotated[Path | None, Option(metavar="FILE", help="Adapt this model, or `packaged`, in place of a method.")]
-Embedder = Annotated[Path | None, Option(metavar="FILE", help="Your own ONNX embedder, for fused.")]
+Embedder = Annotated[Path | None, Option(metavar="FILE", help="Your own embedder for fused: ONNX, or OpenVINO's .xml.")]
+EmbedderPixels = Annotated[
+    str | None, Option(metavar="KIND", help="What it takes: bgr, rgb, rgb-unit, rgb-signed, bgr-signed or imagenet.")
+]
 Layout = Annotated[str | None, Option(metavar="NAME", help="Such as cameras or people, if it is not recognised.")]
 Trials = Annotated[int | None, Option(min=1, max=1000, metavar="N", help="How many random splits; 10 by default.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="For the splits and the folds.")]
@@ -37,6 +42,7 @@ def train(
     recipe: RecipeName = None,
     base: Base = None,
     embedder: Embedder = None,
+    embedder_pixels: EmbedderPixels = None,
     layout: Layout = None,
     seed: Seed = 0,
     cache: Cache = None,
@@ -47,7 +53,7 @@ def train(
     from reidstream.log import log
     from reidstream.training import experiments, splits
 
-    name, chosen, network = _method(method, recipe, base, embedder)
+    name, chosen, network = _method(method, recipe, base, embedder, embedder_pixels)
     experiments.train(data, chosen, network, cache, seed).save(output)
     log.info("wrote %s", output)
     if report:
@@ -67,6 +73,7 @@ def evaluate(
     recipe: RecipeName = None,
     base: Base = None,
     embedder: Embedder = None,
+    embedder_pixels: EmbedderPixels = None,
     train_people: Annotated[int | None, Option(min=2, metavar="P", help="Half of them by default.")] = None,
     trials: Trials = None,
     protocol: Annotated[
@@ -85,6 +92,7 @@ def evaluate(
     if not (method or model or base):
         raise InputError("give --method or --model")
     _exclude("--model", model, method=method, recipe=recipe, base=base, embedder=embedder, train_people=train_people)
+    _exclude("--model", model, embedder_pixels=embedder_pixels)
     _exclude("--splits", splits, train_people=train_people, trials=trials, protocol=protocol)
     data = _begin(dataset, layout, save_splits, report)
     from reidstream.training import experiments
@@ -97,7 +105,7 @@ def evaluate(
     if model:
         name, evaluation = model.name, experiments.evaluate_model(data, _model(model), drawn, cache)
     else:
-        name, chosen, network = _method(method, recipe, base, embedder)
+        name, chosen, network = _method(method, recipe, base, embedder, embedder_pixels)
         evaluation = experiments.evaluate_method(data, chosen, drawn, network, cache, seed, calibrated=bool(report))
     table = evaluation.table(name)
     print(json.dumps({"name": name, "seed": seed, **evaluation.summary()}) if as_json else table)
@@ -155,6 +163,8 @@ def _begin(path: Path, layout: str | None, *outputs: Path | None) -> "Dataset":
     from reidstream.training.dataset import Dataset
 
     start_logging()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Tables have ± and α, which not every locale does.
     dataset = Dataset.open(path, layout)
     log.info("%s", dataset.summary())
     return dataset
@@ -167,22 +177,23 @@ def _model(path: Path) -> "Model":
 
 
 def _method(
-    method: str | None, recipe: str | None, base: Path | None, embedder: Path | None
+    method: str | None, recipe: str | None, base: Path | None, embedder: Path | None, pixels: str | None
 ) -> tuple[str, "Recipe", bytes | None]:
     """Its name, its recipe and its embedder."""
-    from reidstream.metric.modelfile import MAX_BYTES
+    from reidstream.networks.embedder import pack
+    from reidstream.settings.networks import Pixels
     from reidstream.training import adaptation, recipes
 
+    if pixels and not (embedder and pixels in get_args(Pixels)):
+        raise InputError(f"--embedder-pixels goes with --embedder, and is one of {', '.join(get_args(Pixels))}")
     _exclude("--base", base, method=method, recipe=recipe, embedder=embedder)
     if base:
         model = _model(base)
         return f"{base.name}, adapted", adaptation.recipe_from(model), model.embedder
     method, recipe = method or "fused", recipe or "best"
     _exclude(f"--method {method}", method != "fused", embedder=embedder)
-    network = embedder or EMBEDDER
-    if not (network.is_file() and os.access(network, os.R_OK)) or network.stat().st_size > MAX_BYTES:
-        raise InputError(f"the embedder {network} is not a readable file of at most {MAX_BYTES >> 20} MiB")
-    return f"{method} ({recipe})", recipes.find(method, recipe), network.read_bytes()
+    network = pack(embedder, cast(Pixels | None, pixels)) if embedder else EMBEDDER.read_bytes()
+    return f"{method} ({recipe})", recipes.find(method, recipe), network
 
 
 COMMANDS: list[Callable[..., None]] = [train, evaluate, reproduce]

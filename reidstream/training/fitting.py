@@ -23,6 +23,7 @@ from reidstream.training.samples import Labels, Samples
 from reidstream.training.weighting import Block, Weighting
 
 FOLDS = 5
+FEW_IMAGES = 600
 BLOCK_PEOPLE = 64  # Held-out people are compared in groups of about this many, which bounds the pairs.
 _BLOCKS = 4  # Of each fold. More people would not change a handful of weights.
 _BLOCK_IMAGES = 6  # Of each person.
@@ -53,6 +54,7 @@ class Recipe:
     weighting: Weighting = weighting.equal
     in_sample: bool = False  # Whether the weights are set on the very pairs that trained the metrics.
     prior_weights: tuple[float, ...] = ()  # In place of the ingredients' prior shares.
+    for_few: "Recipe | None" = None  # Used in its place with fewer than FEW_IMAGES.
     rivals: tuple["Recipe", ...] = ()  # Whichever of these and this ranks held-out people best is used.
 
     @property
@@ -118,6 +120,8 @@ class Trainer:
                 found += int(block.same[np.arange(len(best)), best].sum())
             return found
 
+        if recipe.for_few and len(self.rows) < FEW_IMAGES:
+            return recipe.for_few
         return replace(max((recipe, *recipe.rivals), key=hits), rivals=()) if recipe.rivals else recipe
 
     def _reduced(self, reduction: Reducer) -> tuple[Projection, Floats]:

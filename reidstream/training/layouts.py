@@ -1,8 +1,10 @@
 """Telling from the names of a data set's files who each image shows, and through which camera."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -33,8 +35,10 @@ _FEW = 5  # More cameras than this is plausible, and so few people is not.
 
 def label(text: str) -> str:
     """One spelling for a person or a camera: 007, 7 and 7.0 are equal, and so are upper and lower case."""
-    text = " ".join(text.split()).casefold()
-    return number[1] if (number := re.fullmatch(r"0*(\d+)(?:[.,]0+)?", text)) else text
+    text = " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").split()).casefold()
+    if re.fullmatch(r"\d[.,]\d+e[+-]?\d\d?", text) and (value := Decimal(text.replace(",", "."))) == int(value):
+        return str(int(value))
+    return number[1] if (number := re.fullmatch(r"\+?0*(\d+)(?:[.,]0+)?", text)) else text
 
 
 def _market(paths: Paths) -> list[Entry]:

@@ -47,12 +47,19 @@ _COLOURS, _TEXTURES = ("nrgb", "hsv", "rgs", "ycbcr"), ("hog", "lbp")
 _MKML = _in_kernels((*_COLOURS, *_TEXTURES))
 _SOFT = ("soft-nrgb", "soft-hsv", "soft-ycbcr", "hsv-cube", "relative-cube")
 
-_EMBEDDING = Ingredient(Reduction(EMBEDDING, 176, keep_all_below=600), learners.tempered, prior=4)
+_EMBEDDING = Ingredient(Reduction(EMBEDDING, 176), learners.tempered, prior=4)
 # Few anchors and directions keep the daemon cheap. Colour is worth less on other cameras than on those that taught it.
 _CHEAP_COLOURS = [
     Ingredient(Reduction(feature, 80, "rbf", anchors=256), Lssl(ridge=5), keep=40, trust=0.45)
     for feature in ("soft-hsv", "relative-cube")
 ]
+
+
+def _fused(embedding: Ingredient, *others: Ingredient) -> Recipe:
+    """Few images cannot tell which of the embedding's axes matter, so then all are kept."""
+    whole = replace(embedding, reduction=Reduction(EMBEDDING, None))
+    return Recipe((embedding, *others), weighting.learned, for_few=Recipe((whole, *others), weighting.learned))
+
 
 RECIPES: dict[str, dict[str, Recipe]] = {
     "rbml": {
@@ -96,8 +103,8 @@ RECIPES: dict[str, dict[str, Recipe]] = {
         "textures-apart": _with_kissme(*_TEXTURES),
     },
     "fused": {
-        "best": Recipe((_EMBEDDING, *_CHEAP_COLOURS), weighting.learned),
-        "paper": Recipe((replace(_EMBEDDING, prior=8), *_MKML.ingredients), weighting.learned),
+        "best": _fused(_EMBEDDING, *_CHEAP_COLOURS),
+        "paper": _fused(replace(_EMBEDDING, prior=8), *_MKML.ingredients),
     },
 }
 

@@ -13,11 +13,9 @@ from reidstream.metric.projection import Kernel, KernelName, Projection
 @dataclass(frozen=True)
 class Reduction:
     feature: str
-    dimensions: int
+    dimensions: int | None  # None keeps all that a model can hold.
     kernel: KernelName | None = None
     anchors: int = 2000  # Most training images to compare with. It bounds the time, the memory and the model's size.
-    # With too few images to tell which axes matter, all are kept: an embedding is informative along each.
-    keep_all_below: int = 0
 
     def fit(self, features: Floats, seed: int) -> tuple[Projection, Floats]:
         """The projection, and these features' codes."""
@@ -31,11 +29,11 @@ class Reduction:
             features = np.exp(distances / -kernel.sigma)
         mean = features.mean(axis=0)
         centred = features - mean
-        if len(features) < self.keep_all_below and features.shape[1] <= MAX_DIMENSIONS:
+        if self.dimensions is None and features.shape[1] <= MAX_DIMENSIONS:
             basis: Floats = np.eye(features.shape[1], dtype=np.float32)
         else:
             # Rows of a kernel have the squares of the kernel space's variances. Kernel PCA undoes that.
-            basis = _principal_axes(centred, self.dimensions, flatten=0.25 if kernel else 0)
+            basis = _principal_axes(centred, self.dimensions or MAX_DIMENSIONS, flatten=0.25 if kernel else 0)
         return Projection(mean, basis, kernel), centred @ basis
 
 

@@ -14,6 +14,9 @@ from reidstream.training.layouts import Entry, label
 SUFFIXES = {".csv", ".tsv", ".txt"}
 MAX_BYTES = 256 * 2**20
 _TITLE_ROWS = 50
+_REMARK = re.compile(r"#|```|total$", re.IGNORECASE)
+# What spreadsheets and data frames write for an unknown value. Read as a name, it would make strangers one person.
+_BLANK = re.compile(r"|-+|\?+|nan|n/?a|null|none|unknown|-?inf(inity)?|#[\w/]+[!?]|#n/a", re.IGNORECASE)
 _HEADINGS = {
     "path": {"path", "file", "filename", "filepath", "image", "imagepath"},
     "person": {"person", "personid", "pid", "identity"},
@@ -38,7 +41,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     for row in reader:
         cells = [cell.strip() for cell in row]
-        if any(cells) and not (cells[0].startswith("#") and not any(map(looks_like_image, cells))):
+        if any(cells) and not (_REMARK.match(cells[0]) and not any(map(looks_like_image, cells))):
             yield reader.line_num, cells
 
 
@@ -71,8 +74,8 @@ def _entries(path: Path, text: str, separator: str, header: int, columns: dict[s
         row = {kind: cells[index] if index < len(cells) else "" for kind, index in columns.items()}
         if not looks_like_image(row["path"]):
             raise InputError(f"{path}, line {line}: {row['path']!r} is not the path of an image")
-        if empty := [kind for kind, cell in row.items() if not cell]:
-            raise InputError(f"{path}, line {line}: the {empty[0]} is missing")
+        if empty := [kind for kind, cell in row.items() if _BLANK.fullmatch(cell)]:
+            raise InputError(f"{path}, line {line}: the {empty[0]} is missing ({row[empty[0]]!r})")
         name = row["path"].replace("\\", "/")
         entry = Entry(name, label(row["person"]), label(row["camera"]) if "camera" in row else None)
         if entries.setdefault(name, entry) != entry:
