@@ -162,9 +162,11 @@ class _Matcher:
             elif self._merge:
                 self._merge.add(camera.name, report)
             else:
-                camera.lag_seconds = max(0, self._now() - report.time)
                 self._bookmarks.move(camera.name, report)
                 self._use(camera, report)
+                camera.lag_seconds = max(0, self._now() - report.time)
+                if self._metrics:
+                    self._metrics.lag.observe(camera.lag_seconds)
         if self._merge and self._progress:
             for name, report in self._merge.take():
                 self._time = report.time

@@ -49,6 +49,12 @@ class Metrics:
             buckets=(0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1),
             registry=registry,
         )
+        self.lag = Histogram(
+            "reidstream_lag_seconds",
+            "From a frame's arrival at its worker until its report has been matched",
+            buckets=(0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 1, 2, 5),
+            registry=registry,
+        )
         ProcessCollector("reidstream_matcher", registry=registry)
         registry.register(self)
 

@@ -3,6 +3,7 @@
 import fcntl
 import gc
 import os
+import resource
 import signal
 import tempfile
 import time
@@ -23,12 +24,14 @@ from reidstream.errors import InputError
 from reidstream.log import log
 from reidstream.networks.runtime import use_provider
 from reidstream.settings import Settings
+from reidstream.settings.cameras import MOST_CAMERAS
 from reidstream.wire.sockets import Destination
 from reidstream.worker.process import Worker
 
 FIRST_RESTART_SECONDS = 0.1
 LONGEST_RESTART_SECONDS = 10  # A child that lives this long has also earned a quick restart again.
 STOP_SECONDS = 30
+DESCRIPTORS = 8 * MOST_CAMERAS
 LONGEST_SOCKET_FOLDER = 70  # A socket's whole path must fit in about 100 bytes.
 NEED_RESTART = ("state", "console", "mqtt", "webhooks", "pub")
 
@@ -46,6 +49,7 @@ class _Place:
 def supervise(read_settings: Callable[[], Settings], role: Role, mot: Path | None, video: Path | None) -> int:
     """Returns the exit code."""
     plan = prepare(read_settings(), role)
+    _allow_descriptors()
     videos = None
     if video:
         from reidstream.outputs.video import AnnotatedVideos
@@ -60,6 +64,13 @@ def supervise(read_settings: Callable[[], Settings], role: Role, mot: Path | Non
         if videos:
             log.warning("no videos were written, since the run did not reach its end")
         return code
+
+
+def _allow_descriptors() -> None:
+    """The usual limit of 1,024 would run out at a few hundred cameras."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < DESCRIPTORS:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < DESCRIPTORS else DESCRIPTORS, hard))
 
 
 @contextmanager
@@ -110,14 +121,19 @@ class _Supervisor:
 
     def _fill_places(self) -> None:
         for place in self._places.values():
-            if not place.child and time.monotonic() >= place.start_at:
-                gc.freeze()  # The collector would otherwise touch, and so copy, every page that the child shares.
-                gc.enable()
+            if place.child or time.monotonic() < place.start_at:
+                continue
+            gc.freeze()  # The collector would otherwise touch, and so copy, every page that the child shares.
+            gc.enable()
+            try:
                 if place.camera is None:
                     place.child = Child("matcher", self._be_matcher)
                 else:
                     post = self._plan.posts[place.camera]
                     place.child = Child(f"worker {place.camera}", partial(self._be_worker, post))
+            except OSError as error:
+                log.error("cannot start a process: %s; trying again soon", error.strerror)
+                place.start_at = time.monotonic() + LONGEST_RESTART_SECONDS
 
     def _be_matcher(self, lifeline: Lifeline) -> int:
         assert self._plan.matcher

@@ -24,7 +24,7 @@ from reidstream.worker.workshop import Workshop
 
 PREVIEW_SIDE = 640
 PREVIEW_GAP_SECONDS = 0.13
-NICENESS = 5  # Workers can look less often when the processor is short. The matcher has to keep up with them all.
+NICENESS = 10  # Workers can look less often when the processor is short. The matcher has to keep up with them all.
 
 
 class Worker:

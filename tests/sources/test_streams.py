@@ -1,5 +1,4 @@
 import socket
-import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,9 +11,9 @@ from reidstream.settings.cameras import Camera
 from reidstream.wire.messages import Counts
 from reidstream.worker.sources import streams
 from tests.support import videos
-from tests.support.needs import program
 from tests.support.processes import free_port, wait_until
 from tests.support.rtsp import RtspServer
+from tests.support.tls import certify
 
 LOGIN = ("first.last", 'p@ss/w?rd#%41+ é\\"')
 
@@ -95,10 +94,7 @@ def test_a_refused_transport_is_explained_and_udp_works(tmp_path, rtsp, watch, n
 
 
 def test_a_certificate_is_checked_unless_the_settings_say_not_to(tmp_path, watch, nobody):
-    key, certificate, port = str(tmp_path / "key"), str(tmp_path / "certificate"), free_port()
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=camera -addext"
-    files = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([program("openssl"), *request.split(), *files], check=True, capture_output=True)
+    (certificate, key), port = map(str, certify(tmp_path)), free_port()
     tls = {"rtspsAddress": f"127.0.0.1:{port}", "rtspServerKey": key, "rtspServerCert": certificate}
     with RtspServer(tmp_path, rtspEncryption="optional", **tls) as server:
         server.play("a", nobody)

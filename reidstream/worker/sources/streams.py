@@ -15,6 +15,7 @@ from reidstream.wire.messages import Counts
 from reidstream.worker.frame import Frame
 from reidstream.worker.sources import troubles
 from reidstream.worker.sources.decoding import PIXEL_LIMIT, Decoder, accelerator, fits, video_of
+from reidstream.worker.sources.pace import Pace
 from reidstream.worker.sources.troubles import Trouble
 
 NO_PICTURE_SECONDS = 12  # Longer than cameras leave between keyframes.
@@ -22,7 +23,8 @@ FIRST_RETRY_SECONDS = 0.1
 LONGEST_RETRY_SECONDS = 3
 LOGIN_RETRY_SECONDS = 30  # Cameras lock an account that fails often.
 LATE_SECONDS = 0.1  # A frame that was wanted and has waited this long for the processor counts as dropped.
-PATIENCE_SECONDS = 0.5  # The longest that `next` waits for a frame, or chases the newest.
+PATIENCE_SECONDS = 0.5  # The longest that `next` waits for a frame.
+LONGEST_CHASE_SECONDS = 3  # When decoding never catches up with the newest frame, an older one has to do.
 HOPELESS_SECONDS = 2  # From this age even decoding stops, until the next keyframe.
 MOST_WAITING_PACKETS = 256
 
@@ -41,8 +43,8 @@ class Stream:
         self._camera, self._place, self._counts = camera, place, counts
         self.trouble: Trouble | None = None  # Stands until the next good picture.
         self._news: queue.SimpleQueue[_Arrival | Trouble] = queue.SimpleQueue()
-        self._decoded = 0
-        self._pictured_at = self._reader_seen_at = time.monotonic()
+        self._decoded, self._pace = 0, Pace()
+        self._pictured_at = self._given_at = self._reader_seen_at = time.monotonic()
         self._closed = threading.Event()
         threading.Thread(target=self._read_for_ever, name="reader", daemon=True).start()
 
@@ -52,25 +54,22 @@ class Stream:
         return time.monotonic() - self._reader_seen_at > LOGIN_RETRY_SECONDS + 3 * self._camera.timeout_seconds
 
     def next(self, not_before: float) -> Frame | None:
-        """The newest frame, once it is no older than `not_before`. None after a short wait or on news of trouble.
-
-        Always taking the newest is what lowers the rate of looks, evenly, when the processor cannot keep up.
-        """
+        """The newest frame, once it is no older than `not_before`. None after a short wait or on news of trouble."""
+        self._pace.end_look()
         # Packets decoded in a row cost less than each after a wake-up of its own, with cold caches.
-        time.sleep(min(max(not_before - time.monotonic(), 0), PATIENCE_SECONDS))
+        time.sleep(min(max(max(not_before, self._pace.next_look) - time.monotonic(), 0), PATIENCE_SECONDS))
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
-            left = deadline - time.monotonic()
             try:
-                news = self._news.get(timeout=max(left, 0))
+                news = self._news.get(timeout=max(deadline - time.monotonic(), 0))
             except queue.Empty:
                 break
             if isinstance(news, Trouble):
                 self.trouble = news
                 return None
-            if frame := self._take(news, not_before, settle=left <= 0):
+            if frame := self._take(news, not_before):
                 return frame
-            if left <= -PATIENCE_SECONDS:
+            if time.monotonic() >= deadline:
                 break
         if not self.trouble and self._starved(self._pictured_at):
             self.trouble = troubles.STARVED
@@ -82,17 +81,16 @@ class Stream:
     def _starved(self, since: float) -> bool:
         return time.monotonic() - since > max(NO_PICTURE_SECONDS, self._camera.timeout_seconds)
 
-    def _take(self, arrival: _Arrival, not_before: float, *, settle: bool) -> Frame | None:
-        """With `settle`, a frame will do even though newer ones are waiting."""
+    def _take(self, arrival: _Arrival, not_before: float) -> Frame | None:
         age = time.monotonic() - arrival.time
         unbroken = arrival.number == self._decoded + 1 and age < HOPELESS_SECONDS
         if not (unbroken or arrival.packet.is_keyframe):
             self._counts.dropped_frames += 1
             return None
         self._decoded = arrival.number
-        due = arrival.time >= not_before
-        wanted = due and (settle or self._news.empty())
-        self._counts.dropped_frames += due and not wanted and age > LATE_SECONDS
+        due, rested = arrival.time >= not_before, arrival.time >= self._pace.next_look
+        wanted = due and rested and (self._news.empty() or time.monotonic() - self._given_at > LONGEST_CHASE_SECONDS)
+        self._counts.dropped_frames += due and not wanted and (not rested or age > LATE_SECONDS)
         try:
             # Where frames come out late, leaving some out would make the delay, and so their times, uneven.
             pictures = arrival.decoder.decode(arrival.packet, needed=wanted or arrival.decoder.reorders)
@@ -107,7 +105,8 @@ class Stream:
         self._pictured_at = time.monotonic()
         if not wanted:
             return None
-        self.trouble = None
+        self.trouble, self._given_at = None, self._pictured_at
+        self._pace.begin_look(arrival.time)
         return Frame(arrival.number, arrival.time, pictures[-1])
 
     def _read_for_ever(self) -> None:
