@@ -1,6 +1,7 @@
 """OpenVINO, an optional extra, for networks in its own format, such as Open Model Zoo's."""
 
 import sys
+import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,6 +41,8 @@ class OpenVinoEngine:
         self.metadata: Mapping[str, str] = {}
         self._outputs = [min(port.names, key=lambda name: (name.isdigit(), len(name), name)) for port in model.outputs]
         self._request = core.compile_model(model, "CPU", _OPTIONS).create_infer_request()
+        self._turn = threading.Lock()  # Training and the console call from several threads.
 
     def run(self, tensor: Tensor) -> Outputs:
-        return dict(zip(self._outputs, self._request.infer([tensor]).to_tuple(), strict=True))
+        with self._turn:
+            return dict(zip(self._outputs, self._request.infer([tensor]).to_tuple(), strict=True))

@@ -43,7 +43,7 @@ _SCALINGS: dict[Pixels, _Scaling] = {
 
 
 class Network:
-    """Raises InputError, with a message that calls the network "it", when it cannot load or run."""
+    """Raises InputError when it cannot load or run. Callers add which network it is."""
 
     def __init__(self, source: bytes | Path | IrFiles) -> None:
         with _refusing("it is not a usable network"):
@@ -78,7 +78,7 @@ class Network:
             channels -= np.array(mean, np.float32)[:, None, None]
             channels /= np.array(spread, np.float32)[:, None, None]
         tensor = np.ascontiguousarray(channels if self._planar else channels.transpose(1, 2, 0), self._dtype)
-        with _refusing(f"it fails on a picture of {image.shape[1]}×{image.shape[0]} pixels"):
+        with _refusing(f"the network fails on a picture of {image.shape[1]}×{image.shape[0]} pixels"):
             return self._engine.run(tensor[None])
 
 

@@ -10,7 +10,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-from reidstream.arrays import Floats
 from reidstream.errors import InputError
 from reidstream.log import log
 from reidstream.networks.engine import Input, Outputs, Tensor
@@ -79,14 +78,3 @@ def _input(node: Any) -> Input:
     shape = tuple(length if isinstance(length, int) and length > 0 else None for length in node.shape)
     element = node.type.removeprefix("tensor(").removesuffix(")")
     return Input(node.name, shape, _DTYPES.get(element, element))
-
-
-class Network:
-    def __init__(self, onnx: bytes) -> None:
-        try:
-            self._engine = OnnxEngine(onnx)
-        except Exception as error:
-            raise InputError(f"not a usable ONNX network: {error}") from error
-
-    def __call__(self, pixels: Floats) -> Floats:
-        return next(iter(self._engine.run(pixels).values()))

@@ -1,12 +1,19 @@
+import cv2
 import numpy as np
 import onnx
 import pytest
 
+from reidstream.demo.concourse import CAFE, ENTRANCE
+from reidstream.demo.film import pictures
+from reidstream.demo.wardrobe import outfits
+from reidstream.demo.world import Scene, stroll
 from reidstream.errors import InputError
+from reidstream.metric import Model
 from reidstream.networks import DETECTOR, EMBEDDER
 from reidstream.networks.embedder import Embedder, pack
 from reidstream.worker.pictures import cut_out
 from tests.networks import disguises
+from tests.support.processes import events_in, reidstream
 
 
 @pytest.fixture
@@ -66,3 +73,25 @@ def test_weights_in_another_file_are_refused_because_a_model_file_would_lack_the
     monkeypatch.chdir(file.parent)
     with pytest.raises(InputError, match=r"(?i)not a usable network.*(external|weights)"):
         pack(file)
+
+
+def test_a_model_trained_with_it_runs_without_its_files(tmp_path, video):
+    for view in ENTRANCE, CAFE:
+        (folder := tmp_path / "crops" / view.name).mkdir(parents=True)
+        walkers = [stroll(one, n, (view.x, 3), (view.x + 0.5, 3)) for n, one in enumerate(outfits(24, seed=5))]
+        for image, boxes in pictures(Scene((view,), tuple(walkers), seconds=24, fps=1), view):
+            [(person, box)] = boxes.items()
+            cv2.imwrite(str(folder / f"{person}.png"), cut_out(image, *box))
+    pool = "a = AveragePool<kernel_shape=[16,32], strides=[16,32]>(x) y = Flatten(a)"
+    xml = disguises.in_openvino_format(
+        disguises.plain(tmp_path / "own.onnx", "(float[1,3,256,128] x) => (float[1,192] y)", pool)
+    )
+    model = tmp_path / "site.model"
+    done = reidstream("train", tmp_path / "crops", "--embedder", xml, "--embedder-pixels", "rgb", "--output", model)
+    assert done.returncode == 0, done.stderr
+    assert Model.load(model).embedder == pack(xml, "rgb")
+    for path in tmp_path.glob("own.*"):
+        path.unlink()
+    done = reidstream("run", video, "--model", model)
+    assert done.returncode == 0, done.stderr
+    assert sum(event["type"] == "appear" for event in events_in(done.stdout)) == 2
