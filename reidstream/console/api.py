@@ -90,7 +90,7 @@ class Api:
     def __init__(self, history: History, controls: Controls, *, has_token: bool) -> None:
         self._history, self._database, self._controls = history, history.database, controls
         self._has_token = has_token
-        self._searcher = Searcher(history.database)
+        self._searcher = Searcher(history.database, history.sketcher)
         # The matcher shares this process, so heavy requests take turns.
         self._uploading = asyncio.Semaphore(4)
         self._working = threading.Lock()

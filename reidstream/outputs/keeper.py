@@ -1,16 +1,15 @@
 """The daemon's chores that need the matcher's thread: `forget` orders, and the retention of its records."""
 
-import logging
 import math
 import threading
+from concurrent.futures import CancelledError
 from pathlib import Path
 
+from reidstream.log import Throttle
 from reidstream.state.forgetting import forget, forget_records_before
 from reidstream.state.history import History
 from reidstream.state.matcher_thread import MatcherThread
 from reidstream.state.orders import Inbox
-
-log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
 EXPIRE_EVERY_SECONDS = 60  # Of event time.
@@ -30,12 +29,14 @@ class Keeper:
         self._closed.set()
 
     def _run(self) -> None:
+        throttle = Throttle()
         while not self._closed.wait(POLL_SECONDS):
             try:
                 self._inbox.serve(lambda order: forget(order, self._history, self._matcher))
                 if (horizon := self._history.horizon) > self._expired_before + EXPIRE_EVERY_SECONDS:
                     forget_records_before(horizon, self._matcher)
                     self._expired_before = horizon
-            except Exception as error:  # The chore is tried again, and must not take the others down with it.
-                if not self._closed.wait(1):
-                    log.warning("Erasing from the state was put off: %r", error)
+            except CancelledError:  # The matcher has stopped. `forget` sees that, and finishes the order itself.
+                return
+            except Exception as error:  # The chore is tried again, and must not end the thread.
+                throttle.warn("erasing", "Erasing from the state was put off: %r", error)

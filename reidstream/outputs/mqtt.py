@@ -5,6 +5,7 @@ import queue
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NoReturn
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
@@ -12,6 +13,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from reidstream.console.controls import CameraStatus
 from reidstream.errors import InputError
+from reidstream.log import Throttle
 from reidstream.outputs.follower import Sink, UndeliveredError
 from reidstream.outputs.tls import verifying_context
 from reidstream.outputs.topics import Topics
@@ -34,6 +36,7 @@ class MqttSink(Sink):
     def __init__(self, settings: Mqtt, cameras: Callable[[], list[CameraStatus]]) -> None:
         self._settings = settings
         self._cameras = cameras
+        self._throttle = Throttle()
         self._topics = Topics(settings)
         self._password = read_secret(
             "the MQTT password", settings.password, settings.password_env, settings.password_file
@@ -49,7 +52,8 @@ class MqttSink(Sink):
         self._retained: dict[str, bytes | None] = {}  # None: the broker may have lost it.
 
     def send(self, events: list[bytes]) -> int:
-        self._publish(self._topics.events, *events, retain=False)
+        if refusal := self._publish(self._topics.events, events, retain=False):
+            raise UndeliveredError(f"the broker refused a message on {self._topics.events} ({refusal})")
         return len(events)
 
     def idle(self) -> None:
@@ -57,17 +61,17 @@ class MqttSink(Sink):
             self._connect()
         wanted = self._topics.retained(self._cameras())
         for topic in self._retained.keys() - wanted.keys():
-            self._publish(topic, b"", retain=True)
+            self._retain(topic, b"")
             del self._retained[topic]
         for topic, payload in wanted.items():
             if self._retained.get(topic) != payload:
-                self._publish(topic, payload, retain=True)
+                self._retain(topic, payload)
                 self._retained[topic] = payload
 
     def close(self) -> None:
         if self._client and self._client.is_connected():
             with suppress(UndeliveredError):
-                self._publish(self._topics.status, b"offline", retain=True)
+                self._retain(self._topics.status, b"offline")
         self._disconnect()
 
     def _connect(self) -> None:
@@ -97,27 +101,33 @@ class MqttSink(Sink):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._client = client
         client.loop_start()
-        self._await_answer("the connection")
+        if (answer := self._answer()).is_failure:
+            self._give_up(f"the broker refused the connection ({answer})")
         self._retained = dict.fromkeys(self._retained)
-        self._publish(self._topics.status, b"online", retain=True)
+        self._retain(self._topics.status, b"online")
 
-    def _publish(self, topic: str, *payloads: bytes, retain: bool) -> None:
+    def _retain(self, topic: str, payload: bytes) -> None:
+        """A broker's rules may allow the events and not this, which must not hold them up."""
+        if refusal := self._publish(topic, [payload], retain=True):
+            self._throttle.warn("refused", "mqtt: the broker refused a message on %s (%s)", topic, refusal)
+
+    def _publish(self, topic: str, payloads: list[bytes], *, retain: bool) -> str | None:
+        """The broker's reason, if it refused any."""
         if self._client is None:
             raise UndeliveredError("the connection was lost")
         for payload in payloads:
             self._client.publish(topic, payload, qos=1, retain=retain)
-        for _ in payloads:
-            self._await_answer(f"a message on {topic}")
+        answers = [self._answer() for _ in payloads]
+        return next((str(answer) for answer in answers if answer.is_failure), None)
 
-    def _await_answer(self, to_what: str) -> None:
+    def _answer(self) -> ReasonCode:
         try:
             answer = self._answers.get(timeout=TIMEOUT_SECONDS)
         except queue.Empty:
-            problem = "the broker does not answer"
-        else:
-            if answer is not None and not answer.is_failure:
-                return
-            problem = "the connection was lost" if answer is None else f"the broker refused {to_what} ({answer})"
+            self._give_up("the broker does not answer")
+        return self._give_up("the connection was lost") if answer is None else answer
+
+    def _give_up(self, problem: str) -> NoReturn:
         self._disconnect()
         raise UndeliveredError(problem)
 

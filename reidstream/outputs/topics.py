@@ -2,33 +2,35 @@
 
 import hashlib
 import re
+from functools import lru_cache
 from urllib.parse import quote
 
 import msgspec
 
 from reidstream.console.controls import CameraStatus
+from reidstream.settings.cameras import MOST_CAMERAS
 from reidstream.settings.outputs import Mqtt
 
 
 class Topics:
     def __init__(self, settings: Mqtt) -> None:
         self._prefix = settings.prefix
-        self._discovery = settings.home_assistant
+        self._discovery = lru_cache(MOST_CAMERAS)(self._entities) if settings.home_assistant else None
         self.events = f"{self._prefix}/events"  # One topic for all, since MQTT keeps order only within a topic.
         self.status = f"{self._prefix}/status"
 
     def retained(self, cameras: list[CameraStatus]) -> dict[str, bytes]:
         """Everything that the broker should be holding for a newcomer, by topic."""
-        messages: dict[str, object] = {}
+        messages = {}
         for camera in cameras:
             topic = f"{self._prefix}/cameras/{quote(camera.name, safe='')}"
             state = "up" if camera.up else "down"
-            messages[topic] = {"camera": camera.name, "state": state, "people": camera.people}
+            messages[topic] = msgspec.json.encode({"camera": camera.name, "state": state, "people": camera.people})
             if self._discovery:
-                messages |= self._entities(camera.name, topic)
-        return {topic: msgspec.json.encode(message) for topic, message in messages.items()}
+                messages |= self._discovery(camera.name, topic)
+        return messages
 
-    def _entities(self, camera: str, state_topic: str) -> dict[str, object]:
+    def _entities(self, camera: str, state_topic: str) -> dict[str, bytes]:
         device = f"{_identifier(self._prefix)}_{_identifier(camera)}"
         shared = {
             "state_topic": state_topic,
@@ -55,7 +57,9 @@ class Topics:
             },
         }
         return {
-            f"homeassistant/{component}/{device}/{key}/config": {**shared, **entity, "unique_id": f"{device}_{key}"}
+            f"homeassistant/{component}/{device}/{key}/config": msgspec.json.encode(
+                {**shared, **entity, "unique_id": f"{device}_{key}"}
+            )
             for (component, key), entity in entities.items()
         }
 

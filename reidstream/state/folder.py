@@ -12,8 +12,9 @@ from reidstream.state.database import FILE, SUSPECT, BlankError, DamageError, Da
 
 log = logging.getLogger(__name__)
 
-# A larger database would hold up the start for seconds, so it is checked only once damage has shown itself.
+# A larger database would hold up the start for seconds, so it is checked whole only once damage has shown itself.
 ALWAYS_CHECKED_BYTES = 128 * 2**20
+_NEEDED_TO_START = ("progress", "records", "models")
 _SET_ASIDE = "damaged-"
 
 
@@ -70,8 +71,9 @@ class Folder:
             closing(Database(file, writable=False)) as database,
             database.reading() as connection,
         ):
-            if file.stat().st_size <= ALWAYS_CHECKED_BYTES or (self.path / SUSPECT).exists():
-                (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+            whole = file.stat().st_size <= ALWAYS_CHECKED_BYTES or (self.path / SUSPECT).exists()
+            for scope in ["1"] if whole else _NEEDED_TO_START:  # A number limits the complaints of a whole check.
+                (verdict,) = connection.execute(f"PRAGMA integrity_check({scope})").fetchone()
                 if verdict != "ok":
                     raise DamageError(f"{file} is damaged: {verdict.splitlines()[-1]}")
 

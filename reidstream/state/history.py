@@ -28,7 +28,7 @@ class History:
         self._keep_seconds = keep_seconds
         self._most_bytes = most_bytes
         self._looks = Looks(thumbnails=thumbnails)
-        self._sketcher: Sketcher | None = None
+        self.sketcher: Sketcher | None = None
         self._expired_at = -math.inf
         self._log_holds_deleted = False
         self._grown = True
@@ -42,26 +42,26 @@ class History:
 
     @property
     def _fingerprint(self) -> str | None:
-        return self._sketcher.model.fingerprint if self._sketcher else None
+        return self.sketcher.model.fingerprint if self.sketcher else None
 
     def use_model(self, model: Model) -> None:
         """Say whose descriptors the samples hold from now on. Until then, samples are ignored."""
         if self._fingerprint != model.fingerprint:
             self._looks.restart()
             with self.database.writing() as connection:
-                self._sketcher = adopt_model(connection, model)
+                self.sketcher = adopt_model(connection, model)
 
     def record(self, events: list[Event], samples: list[Sample], changes: Mapping[str, bytes | None]) -> None:
         """Number the events, and store them with the changes to the matcher's records: all or nothing."""
-        due = self._looks.gather(events, samples, self._sketcher.model.width) if self._sketcher else set()
+        due = self._looks.gather(events, samples, self.sketcher.model.width) if self.sketcher else set()
         if not (events or changes or due):
             return
         with self.database.writing(durable=bool(events)) as connection:
             for seq, event in enumerate(events, self.newest_seq + 1):
                 event.seq = seq
                 store_event(connection, event)
-            if self._sketcher:
-                self._looks.store(connection, due, self._sketcher)
+            if self.sketcher:
+                self._looks.store(connection, due, self.sketcher)
             for key, value in changes.items():
                 store_record(connection, key, value)
             if events:

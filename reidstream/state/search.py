@@ -39,8 +39,9 @@ class Hit(Struct):
 
 
 class Searcher:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, loaded: Sketcher | None = None) -> None:
+        """A sketcher that the caller has `loaded` already makes the first search quicker."""
+        self._database, self._loaded = database, loaded
         self._tools: dict[int, tuple[Sketcher, Describer]] = {}
 
     def search(self, crop: Image, scope: Scope, limit: int) -> list[Hit]:
@@ -62,13 +63,18 @@ class Searcher:
         """Visits from before a change of embedder are searched with the embedder that described them."""
         with self._database.reading() as connection:
             tools = {
-                number: self._tools.get(number) or _tools(connection, number)
+                number: self._tools.get(number) or self._make_tools(connection, number)
                 for (number,) in connection.execute("SELECT id FROM models").fetchall()
             }
         self._tools = tools
         for number, (sketcher, describer) in tools.items():
             (point,) = sketcher.place(describer.describe([crop]))
             yield number, point / max(np.linalg.norm(point), 1e-12)
+
+    def _make_tools(self, connection: Connection, number: int) -> tuple[Sketcher, Describer]:
+        loaded = self._loaded
+        sketcher = loaded if loaded and loaded.number == number else load_sketcher(connection, number)
+        return sketcher, Describer(sketcher.model.features, sketcher.model.embedder)
 
     def _sketches(self, model: int, camera: str | None) -> Iterator[Sketches]:
         """Runs of one camera's sketches. The newest comes first, so that a block just begun has company."""
@@ -81,11 +87,6 @@ class Searcher:
             for _, blocks in groupby(rows, itemgetter(0)):
                 while packed := b"".join(block for _, block in islice(blocks, BLOCKS_AT_ONCE)):
                     yield np.frombuffer(packed, SKETCH)
-
-
-def _tools(connection: Connection, number: int) -> tuple[Sketcher, Describer]:
-    sketcher = load_sketcher(connection, number)
-    return sketcher, Describer(sketcher.model.features, sketcher.model.embedder)
 
 
 def _similarities(sketches: Sketches, direction: Floats) -> Floats:

@@ -6,6 +6,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from reidstream.matcher.identifier import SiteLink
+from reidstream.matcher.records import read_lessons
+from reidstream.state import read_records
 from tests.state.staging import AWKWARD_NAMES, Stage, figure, jpeg, request
 from tests.support.needs import program
 from tests.support.processes import COMMAND, PATIENCE, Program, free_port, listening, wait_until
@@ -70,6 +72,10 @@ def test_an_operators_day_on_the_demo(visit, cleanup, tmp_path):
     def told(**fields):
         return [event for event in request(port, "/api/events").json if fields.items() <= event.items()]
 
+    def operators_pairs():
+        """What `adapt` would learn from."""
+        return [lesson for lesson in read_lessons(read_records(tmp_path))[1] if lesson.source == "operator"]
+
     def settled_match():
         """One that the matcher is not about to change under the test's hands."""
         for match in request(port, "/api/matches").json:
@@ -92,6 +98,7 @@ def test_an_operators_day_on_the_demo(visit, cleanup, tmp_path):
     card.get_by_role("button", name="Not the same").click()
     confirm(page, "Separate")
     separated = told(type="reassign", track=track, **{"from": person})[-1]["person"]
+    assert operators_pairs()
     card.locator(".corrected").get_by_role("link", name=f"Person {separated}").click()
 
     page.get_by_role("button", name="Same person as").click()
@@ -104,6 +111,7 @@ def test_an_operators_day_on_the_demo(visit, cleanup, tmp_path):
     confirm(page, "Forget")
     expect(page.locator("#toast")).to_contain_text("Erased")
     assert request(port, f"/api/thumbnails/{track}").status == 404
+    assert not operators_pairs()
     page.goto(f"/#/people/{person}")
     expect(page.get_by_text(f"There is no person {person}")).to_be_visible()
 

@@ -132,6 +132,19 @@ def test_home_assistant_is_told_of_each_camera_under_a_safe_topic(tmp_path, clea
     wait_until(lambda: subscriber.latest["reidstream/status"] == b"offline")
 
 
+def test_a_broker_that_forbids_discovery_still_gets_the_events(tmp_path, cleanup, caplog):
+    (tmp_path / "rules").write_text("topic readwrite reidstream/#\n")
+    broker = cleanup.enter_context(Broker(tmp_path, f"allow_anonymous true\nacl_file {tmp_path}/rules"))
+    subscriber = cleanup.enter_context(Subscriber(broker))
+    with Stage(mqtt={"host": "127.0.0.1", "port": broker.port}) as stage:
+        wait_for(news(stage), subscriber)
+    assert "the broker refused a message on homeassistant/" in caplog.text
+    with Stage(mqtt={"host": "127.0.0.1", "port": broker.port, "prefix": "forbidden"}) as stage:
+        news(stage)
+        wait_until(lambda: "refused a message on forbidden/events" in caplog.text, lambda: caplog.text)
+    assert "mqtt has not taken the last 25 events. They are lost." in caplog.text
+
+
 @pytest.fixture
 def certificate(tmp_path):
     files = tmp_path / "certificate.pem", tmp_path / "key.pem"

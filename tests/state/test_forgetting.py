@@ -12,7 +12,7 @@ from reidstream.events import Appear, Merge, Reassign
 from reidstream.matcher.records import read_lessons
 from reidstream.state import read_records
 from reidstream.state.database import StateError
-from reidstream.state.forgetting import Forget
+from reidstream.state.forgetting import Forget, Forgotten
 from reidstream.state.offline import forget_in
 from reidstream.state.sketches import SKETCH
 from tests.state.staging import Stage, about, holders
@@ -100,12 +100,13 @@ def test_forgetting_follows_corrections(tmp_path):
     assert [event["person"] for event in stored_events(tmp_path)] == [4]
 
 
-def test_forgetting_everything_before_a_time(tmp_path):
+def test_forgetting_everything_before_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("reidstream.state.erasure.BATCH", 7)
     with Stage(tmp_path) as stage:
-        for number in range(250):
+        for number in range(30):
             stage.visit(1 + number % 3, since=number, seconds=0.5)
-    assert forget("--before", 240, "--state", tmp_path).stdout == "Erased 240 visits and 480 events.\n"
-    assert rows(tmp_path, "SELECT min(since), count(*) FROM visits JOIN looks USING (track)") == [(240, 10)]
+    assert forget_in(tmp_path, Forget(before=20)) == Forgotten(visits=20, events=40)
+    assert rows(tmp_path, "SELECT min(since), count(*) FROM visits JOIN looks USING (track)") == [(20, 10)]
     assert forget_in(tmp_path, Forget(before=1e10)).visits == 10
     for table in ("events", "visits", "people", "looks", "blocks"):
         assert rows(tmp_path, f"SELECT * FROM {table}") == []

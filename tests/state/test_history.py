@@ -10,8 +10,9 @@ import pytest
 
 from reidstream.errors import InputError
 from reidstream.events import Appear, Leave, Merge, Reassign
+from reidstream.outputs.journal import OutputError
 from reidstream.state import queries, read_records
-from reidstream.state.database import Database
+from reidstream.state.database import PAGE_BYTES, Database
 from tests.state.staging import Stage, about, figure, holders, jpeg, sample
 from tests.support.processes import events_in, reidstream
 
@@ -157,7 +158,7 @@ def test_a_backup_made_while_running_restores_without_reusing_numbers(tmp_path, 
         assert min(event.get(name, math.inf) for event in later) > max(event.get(name, 0) for event in lost) > 0
 
 
-@pytest.mark.parametrize("offset", [0, 4096 * 5])
+@pytest.mark.parametrize("offset", [0, PAGE_BYTES * 5])
 def test_a_damaged_database_is_set_aside_untouched(tmp_path, caplog, offset):
     with Stage(tmp_path) as stage:
         stage.visit(1)
@@ -173,6 +174,21 @@ def test_a_damaged_database_is_set_aside_untouched(tmp_path, caplog, offset):
     erased = reidstream("forget", 2, "--state", tmp_path)
     assert erased.returncode == 1
     assert f"{aside} is a damaged database" in erased.stderr
+
+
+def test_damage_in_a_large_database_stops_the_run_and_is_set_aside_by_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr("reidstream.state.folder.ALWAYS_CHECKED_BYTES", 0)
+    with Stage(tmp_path) as stage:
+        stage.visit(1)
+    ((page,),) = rows(tmp_path, "SELECT rootpage FROM sqlite_schema WHERE name = 'events_by_person'")
+    with (tmp_path / "state.db").open("r+b") as file:
+        file.seek(PAGE_BYTES * (page - 1))
+        file.write(b"\xff" * PAGE_BYTES)
+    with Stage(tmp_path) as stage, pytest.raises(OutputError, match="is damaged"):
+        stage.visit(2)
+    with Stage(tmp_path) as stage:
+        assert stage.visit(2)[0]["seq"] == 3
+    assert len(list(tmp_path.glob("damaged-*"))) == 1
 
 
 def test_a_later_format_is_refused_and_left_alone(tmp_path):

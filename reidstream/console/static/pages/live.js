@@ -8,6 +8,7 @@ import { matchCard, noMatches } from "./matches.js";
 import { nobody, personCard } from "./people.js";
 
 const FILTER_FROM = 7; // Cameras.
+const WAITING = "Waiting for a picture";
 const PICTURES_HELD = 2; // Boxes come by way of the tracker and the matcher, so pictures wait for them a little.
 
 export function livePage({ signal }) {
@@ -72,13 +73,14 @@ class Tile {
     this.#state.className = `pill ${up ? (late ? "warning" : "good") : idle ? "idle" : "bad"}`;
     this.#state.textContent = up ? (late ? `${duration(lag_seconds)} behind` : "Up") : (idle ?? "Down");
     this.#facts.textContent = up ? `${people} in view${fps ? ` · ${fps.toFixed(0)} fps` : ""}` : "";
-    this.#notice.textContent = !up ? reason : this.#picture.hidden ? "Waiting for a picture" : "";
+    this.#notice.textContent = !up ? reason : this.#picture.hidden ? WAITING : "";
   }
 
   #showView({ picture, size, people }) {
     if (picture) {
       this.#held = [...this.#held.slice(-PICTURES_HELD), picture];
       Object.assign(this.#picture, { src: `data:image/jpeg;base64,${this.#held[0]}`, hidden: false });
+      if (this.#notice.textContent === WAITING) this.#notice.replaceChildren();
       if (size) this.#view.style.aspectRatio = size.join("/");
     }
     const old = this.#boxes;

@@ -6,7 +6,7 @@ import { count, duration } from "../format.js";
 import { layOut } from "../layout.js";
 import { heading, nothing } from "../parts.js";
 
-const MOST_DRAWN = 40; // Links. More would be a tangle.
+const MOST_DRAWN = 30; // Pairs of cameras. More would be a tangle.
 const MOST_LISTED = 200;
 const LONGEST_LABEL = 16;
 const NODE_HEIGHT = 36;
@@ -20,7 +20,7 @@ export function sitePage({ signal }) {
     summary.textContent = `Learned from matches, with no calibration. The gallery holds ${count(remembered, "person", "people")}.`;
     const busiest = links.filter((link) => link.source !== link.target).sort((a, b) => b.crossings - a.crossings);
     const down = status.cameras.filter((camera) => !camera.up && camera.reason !== "ended").map((camera) => camera.name);
-    const panels = [{ links: busiest.slice(0, MOST_DRAWN), down, narrow: body.clientWidth < 600 }, busiest.slice(0, MOST_LISTED)];
+    const panels = [{ links: paired(busiest).slice(0, MOST_DRAWN), down, narrow: body.clientWidth < 600 }, busiest.slice(0, MOST_LISTED)];
     const empty = nothing("site", "No routes yet", "Routes and walking times show here once people have been matched across cameras.");
     show(body, busiest.length ? panels : [], (panel) => (panel.links ? graph(panel) : table(panel)), empty);
   });
@@ -30,7 +30,7 @@ export function sitePage({ signal }) {
 function graph({ links, down, narrow }) {
   const names = [...new Set(links.flatMap((link) => [link.source, link.target]))].sort();
   const room = Math.max(1, Math.sqrt(names.length / 5));
-  const [width, height] = (narrow ? [360, 460] : [760, 440]).map((side) => side * room);
+  const [width, height] = (narrow ? [380, 480] : [760, 440]).map((side) => side * room);
   const spots = layOut(names, links.map((link) => [link.source, link.target]), narrow);
   const nodes = new Map(
     names.map((name) => {
@@ -40,16 +40,21 @@ function graph({ links, down, narrow }) {
     }),
   );
   const edges = links.map((link) => edge(link, nodes.get(link.source), nodes.get(link.target), links[0].crossings));
-  const head = svg("marker", { id: "head", viewBox: "0 0 10 10", refX: 3, refY: 5, markerWidth: 13, markerHeight: 13, markerUnits: "userSpaceOnUse", orient: "auto" }, svg("path", { d: "M0 0 10 5 0 10z" }));
   const picture = svg(
     "svg",
     { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The cameras and the routes between them" },
-    head,
+    arrowhead(),
     edges.map(([line]) => line),
     edges.map(([, plate]) => plate),
     [...nodes.values()].map((spot) => node(spot, down.includes(spot.name))),
   );
-  return h("section.card.graph", picture, h("p.muted", "Each arrow shows its crossings and the usual walk. Dashed ones join views that overlap."));
+  return h("section.card.graph", picture, h("p.muted", "Each line shows its crossings and the usual walk. Dashed ones join views that overlap."));
+}
+
+function arrowhead() {
+  const size = { markerWidth: 13, markerHeight: 13, markerUnits: "userSpaceOnUse" };
+  const shape = { viewBox: "0 0 10 10", refX: 3, refY: 5, orient: "auto-start-reverse" };
+  return svg("marker", { id: "head", ...size, ...shape }, svg("path", { d: "M0 0 10 5 0 10z" }));
 }
 
 function node({ name, label, half, x, y }, down) {
@@ -57,17 +62,24 @@ function node({ name, label, half, x, y }, down) {
   return svg(down ? "g.node.down" : "g.node", svg("title", name), shape, svg("text", { x, y }, label));
 }
 
-/** Each arrow bows to its own right, which keeps the two directions apart. */
+/** One line for each pair of cameras, with both directions' crossings. The table tells the directions apart. */
+function paired(links) {
+  const pairs = new Map();
+  for (const link of links) {
+    const reverse = pairs.get(JSON.stringify([link.target, link.source]));
+    if (reverse) Object.assign(reverse, { both: true, crossings: reverse.crossings + link.crossings });
+    else pairs.set(JSON.stringify([link.source, link.target]), { ...link });
+  }
+  return [...pairs.values()].sort((a, b) => b.crossings - a.crossings);
+}
+
 function edge(link, from, to, most) {
-  const [dx, dy] = [to.x - from.x, to.y - from.y];
-  const length = Math.hypot(dx, dy);
-  const bow = Math.max(0.16, (48 + (28 * Math.abs(dy)) / length) / length); // Labels are wider than tall.
-  const bend = { x: from.x + dx / 2 - bow * dy, y: from.y + dy / 2 + bow * dx };
-  const [a, b] = [rim(from, bend, 4), rim(to, bend, 13)];
-  const style = { "stroke-width": 1.5 + (3.5 * link.crossings) / Math.max(most, 1) };
-  const line = svg(link.overlap ? "path.edge.overlap" : "path.edge", { d: `M${a.x} ${a.y}Q${bend.x} ${bend.y} ${b.x} ${b.y}`, style });
-  const middle = { x: (a.x + b.x) / 4 + bend.x / 2, y: (a.y + b.y) / 4 + bend.y / 2 };
-  return [line, label(middle, link.crossings.toLocaleString(), walk(link))];
+  const [a, b] = [rim(from, to, link.both ? 13 : 4), rim(to, from, 13)];
+  const style = { "stroke-width": 1.5 + (3 * link.crossings) / Math.max(most, 1) };
+  const line = svg("path.edge", { d: `M${a.x} ${a.y}L${b.x} ${b.y}`, style });
+  line.classList.toggle("overlap", link.overlap);
+  line.classList.toggle("both", link.both === true);
+  return [line, label({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 }, link.crossings.toLocaleString(), walk(link))];
 }
 
 function label({ x, y }, above, below) {
