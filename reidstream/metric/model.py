@@ -65,7 +65,8 @@ class Model:
         """
         with modelfile.refusing_damage(Path(path)):
             model = cls(*modelfile.read(Path(path), for_vectors))
-            blank = np.zeros((1, model.width), np.float32)
-            if not np.isfinite(model.score(blank, blank)).all():
-                raise ValueError("its scores are not finite")
+            model.encode(np.ones((1, model.width)))  # Raises if a kernel overflows.
+            codes = np.hstack([part.projection.largest_code() for part in model.parts])
+            if max(codes.max(), codes @ (np.abs(model.cross) + 2 * np.abs(model.own)) @ codes) > 1e36:
+                raise ValueError("its scores could overflow")
             return model

@@ -39,7 +39,7 @@ class _Versioned(msgspec.Struct):
 class _KernelEntry(msgspec.Struct, forbid_unknown_fields=True):
     name: KernelName
     anchors: _Count
-    sigma: Annotated[float, msgspec.Meta(gt=0)]
+    sigma: Annotated[float, msgspec.Meta(ge=1e-6, le=1e30)]
 
 
 class _PartEntry(msgspec.Struct, forbid_unknown_fields=True):

@@ -47,7 +47,7 @@ class Kernel:
         return squared
 
     def __call__(self, features: Floats) -> Floats:
-        return np.asarray(np.exp(self.distances(features) / -self.sigma))
+        return np.asarray(np.exp(np.maximum(self.distances(features), 0) / -self.sigma))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,3 +58,7 @@ class Projection:
 
     def __call__(self, features: Floats) -> Floats:
         return ((self.kernel(features) if self.kernel else features) - self.mean) @ self.basis
+
+    def largest_code(self) -> Floats:
+        """A bound on each number of the code, since features and kernels lie between −1 and 1."""
+        return np.asarray((1 + np.abs(self.mean, dtype=np.float64)) @ np.abs(self.basis))

@@ -52,6 +52,15 @@ class _Recentred:
         return replace(projection, mean=mean), (inputs - mean) @ projection.basis
 
 
+def _modelled(values: Floats) -> Floats:
+    """RBML's spectrum, with the noise space kept below its first eigenvalue.
+
+    A few strong colour casts may hold nearly all the energy, and a curve through them would swamp everything else.
+    """
+    count, modelled = spectrum.principal_count(values), spectrum.modelled(values)
+    return np.concatenate([modelled[:count], np.minimum(modelled[count:], values[count:].max(initial=0))])
+
+
 @dataclass(frozen=True)
 class _Blend:
     """The site's covariances, with RBML's spectra, averaged with the base's by how many people each rests on."""
@@ -62,7 +71,7 @@ class _Blend:
         # Where the base's variation within a person is white, a direction that few people leave unexplored is ordinary.
         whiten, restore = spectrum.power(self.base.same, -0.5), spectrum.power(self.base.same, 0.5)
         site = of_pairs(codes @ whiten, labels.people, labels.cameras, self.base.commonness)
-        site = site.map(lambda covariance: restore @ spectrum.regularised(covariance, spectrum.modelled) @ restore)
+        site = site.map(lambda covariance: restore @ spectrum.regularised(covariance, _modelled) @ restore)
         people = len(np.unique(labels.people))
         share = people / (people + BASE_PEOPLE)
         same, different, same_sum = (

@@ -55,6 +55,7 @@ class Recipe:
     in_sample: bool = False  # Whether the weights are set on the very pairs that trained the metrics.
     prior_weights: tuple[float, ...] = ()  # In place of the ingredients' prior shares.
     for_few: "Recipe | None" = None  # Used in its place with fewer than FEW_IMAGES.
+    least_people: int = 0  # With fewer, it is no rival.
     rivals: tuple["Recipe", ...] = ()  # Whichever of these and this ranks held-out people best is used.
 
     @property
@@ -122,7 +123,8 @@ class Trainer:
 
         if recipe.for_few and len(self.rows) < FEW_IMAGES:
             return recipe.for_few
-        return replace(max((recipe, *recipe.rivals), key=hits), rivals=()) if recipe.rivals else recipe
+        rivals = [rival for rival in recipe.rivals if rival.least_people <= len(self.people)]
+        return replace(max(recipe, *rivals, key=hits) if rivals else recipe, rivals=())
 
     def _reduced(self, reduction: Reducer) -> tuple[Projection, Floats]:
         if reduction not in self._reductions:

@@ -14,6 +14,7 @@ from reidstream.training.reduction import Reduction
 
 ALPHAS = (0.6, 0.7, 0.8, 0.9, 0.95)
 _GAMMAS = (0.1, 0.02, 0.05, 0.2, 0.4)
+_SIZES = (10, 16, 24, 34, 48, 70, 100)
 _LSSL = Lssl(ridge=3)
 
 
@@ -72,9 +73,8 @@ RECIPES: dict[str, dict[str, Recipe]] = {
         "smoothing": _on_elf(Regularised(spectrum.smoothed)),
         "shrinkage": _shrinking(lambda values: values),
         "kissme": _on_elf(learners.kissme),
-        "kissme-tuned": _best_of(
-            [_on_elf(learners.kissme, dimensions) for dimensions in (34, 10, 16, 24, 48, 70, 100)]
-        ),
+        # KISSME collapses as its dimensions near the number of pairs, which smaller folds would not show.
+        "kissme-tuned": _best_of([replace(_on_elf(learners.kissme, size), least_people=2 * size) for size in _SIZES]),
         "rs-kissme": _shrinking(spectrum.smoothed),
         "mahalanobis": _on_elf(learners.mahalanobis),
         "euclidean": _on_elf(learners.euclidean),
