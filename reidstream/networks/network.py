@@ -1,5 +1,6 @@
 """A network that takes one picture, whichever runtime it needs and however it wants its pixels."""
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -95,7 +96,7 @@ def written(shape: tuple[int | None, ...]) -> str:
 
 def trial_picture(width: int, height: int) -> Image:
     """Noise, to learn the shapes of a network's outputs, which its file need not state."""
-    return np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+    return np.frombuffer(random.Random(0).randbytes(height * width * 3), np.uint8).reshape(height, width, 3)
 
 
 def _checked(path: Path) -> Path:

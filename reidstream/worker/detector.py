@@ -25,9 +25,7 @@ LETTERBOX_GREY = (114, 114, 114)
 
 
 class Detector:
-    def __init__(self, settings: DetectorSettings | Path | None = None) -> None:
-        if isinstance(settings, Path):
-            settings = DetectorSettings(str(settings))
+    def __init__(self, settings: DetectorSettings | None = None) -> None:
         settings = settings or DetectorSettings()
         try:
             self._network = Network(find_network(Path(settings.file or DETECTOR)))
