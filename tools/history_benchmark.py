@@ -2,11 +2,12 @@
 
 python -m tools.history_benchmark FOLDER [--events 1000000]
 
-The histories stay in FOLDER for the next run. A million events take about 2.5 GB, most of it thumbnails.
+The histories stay in FOLDER for the next run. A million events take about 3 GB, most of it thumbnails.
 """
 
 import argparse
 import math
+import re
 import resource
 import secrets
 import socket
@@ -17,7 +18,6 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ CAMERAS = 50
 VISITS_EACH = 5
 THUMBNAIL_BYTES = 2500
 SPAN_SECONDS = 3 * 86_400
-REPEATS = 5
+REPEATS = 10
 
 
 def build(folder: Path, events: int) -> None:
@@ -97,13 +97,18 @@ def serving(folder: Path) -> Iterator[Callable[..., bytes]]:
             daemon.terminate()
 
 
-def report(name: str, work: Callable[[], object], repeats: int = REPEATS) -> None:
-    times = []
+def time_request(fetch: Callable[..., bytes], path: str, body: bytes | None = None, repeats: int = REPEATS) -> None:
+    def daemons_cpu() -> float:
+        return float(re.findall(rb"^reidstream_matcher_process_cpu_seconds_total (.*)", fetch("/metrics"), re.M)[0])
+
+    times, before = [], daemons_cpu()
     for _ in range(repeats):
         began = time.perf_counter()
-        work()
+        fetch(f"/api/{path}", body)
         times.append(1000 * (time.perf_counter() - began))
-    print(f"  {name:48} {statistics.median(times):7.0f} ms, at most {max(times):.0f}", flush=True)
+    cpu = 1000 * (daemons_cpu() - before) / repeats
+    name = f"{repeats} × {'POST' if body else 'GET'} /api/{path}"
+    print(f"  {name:48} {statistics.median(times):7.0f} ms, at most {max(times):.0f}, {cpu:.0f} ms of CPU", flush=True)
 
 
 def time_command(folder: Path, *arguments: str) -> None:
@@ -119,12 +124,11 @@ def measure(folder: Path, events: int, photo: Path) -> None:
     pages += [f"people/{events // 20}", f"thumbnails/{events // 4}", f"events?after={events // 2}"]
     with serving(folder) as fetch:
         for page in pages:
-            report(f"GET /api/{page}", partial(fetch, f"/api/{page}"))
-        report("POST /api/search, the first", partial(fetch, "/api/search", photo.read_bytes()), repeats=1)
-        report("POST /api/search", partial(fetch, "/api/search", photo.read_bytes()))
-        report("POST /api/search, one camera", partial(fetch, "/api/search?camera=camera-7", photo.read_bytes()))
-        someone = b'{"person": %d}' % (1 + secrets.randbelow(events // 20 - 1))
-        report("POST /api/forget", partial(fetch, "/api/forget", someone), repeats=1)
+            time_request(fetch, page)
+        time_request(fetch, "search", photo.read_bytes(), repeats=1)  # The first also loads the embedder.
+        time_request(fetch, "search", photo.read_bytes())
+        time_request(fetch, "search?camera=camera-7", photo.read_bytes())
+        time_request(fetch, "forget", b'{"person": %d}' % (1 + secrets.randbelow(events // 20 - 1)), repeats=1)
     time_command(folder, "search", str(photo))
     for table in ("visits", "journeys", "visitors", "flows"):
         time_command(folder, "export", table)

@@ -11,7 +11,7 @@ import pytest
 from reidstream.events import Appear, Merge, Reassign
 from reidstream.matcher.records import read_lessons
 from reidstream.state import read_records
-from reidstream.state.database import StateError
+from reidstream.state.database import PAGE_BYTES, Database, StateError, store_record
 from reidstream.state.forgetting import Forget, Forgotten
 from reidstream.state.offline import forget_in
 from reidstream.state.sketches import SKETCH
@@ -73,23 +73,34 @@ def test_no_file_holds_a_forgotten_persons_features_or_thumbnails(pets_state, tm
 
 
 def test_no_copy_is_left_however_the_pages_have_been_shuffled(tmp_path):
-    chance = random.Random(1)
-    secrets = {person: [] for person in range(1, 13)}
-    with Stage(tmp_path) as stage:
-        for _ in range(300):
-            person = chance.randint(1, 12)
-            picture, record = (chance.randbytes(chance.choice([40, 300, 1900, 4092, 5000])) for _ in range(2))
-            stage.visit(person, chance.choice(["door", "till"]), thumbnail=picture)
-            stage.publish(changes={f"test/{person}/{chance.randrange(5)}": record})
-            secrets[person] += [picture, record]
-        stage.publish(changes={f"test/{person}/{n}": None for person in range(1, 12) for n in range(5)})
-        for person in range(1, 12):
-            assert forget_in(tmp_path, Forget(person=person)).visits == len(secrets[person]) // 2
+    """`secure_delete` alone fails this: rebalancing strands parts of rows in pages that stay in use."""
+    chance, dropped, held = random.Random(1), [], {}
+    with closing(Database(tmp_path / "state.db", writable=True)) as database:
+        for _ in range(20):
+            with database.writing(durable=False) as connection:
+                for key in map(str, chance.choices(range(500), k=200)):
+                    dropped += filter(None, [held.get(key)])
+                    size = chance.choice([0, 40, 100, 300, 700, 1900, PAGE_BYTES - 4, 5000])
+                    held[key] = chance.randbytes(size) or None
+                    store_record(connection, key, held[key])
+        assert database.empty_log()
         content = b"".join(path.read_bytes() for path in tmp_path.glob("state.db*"))
-    pieces = {piece for person in range(1, 12) for secret in secrets[person] for piece in (secret[:8], secret[-8:])}
     windows = np.ndarray(len(content) - 7, "u8", content, strides=1)
-    assert not np.isin(windows[windows != 0], np.frombuffer(b"".join(pieces), "u8")).any()
-    assert secrets[12][0][:8] in content
+
+    def found(secrets):
+        return np.isin(np.frombuffer(b"".join(secret[:8] for secret in secrets), "u8"), windows[windows != 0])
+
+    assert not found(dropped).any()
+    assert found(filter(None, held.values())).mean() > 0.9  # The rest lie across two pages.
+
+
+def test_the_log_of_a_running_daemon_is_emptied_too(tmp_path):
+    picture = random.Random(1).randbytes(3000)
+    with Stage(tmp_path) as stage:
+        stage.visit(1, thumbnail=picture)
+        assert holders(tmp_path, picture) == ["state.db-wal"]
+        assert forget_in(tmp_path, Forget(person=1)) == Forgotten(visits=1, events=2)
+        assert holders(tmp_path, picture) == []
 
 
 def test_forgetting_follows_corrections(tmp_path):

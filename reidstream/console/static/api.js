@@ -24,7 +24,11 @@ export async function call(path, parameters = {}, options = {}) {
 }
 
 export function post(path, body) {
-  return call(path, {}, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  return call(
+    path,
+    {},
+    { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) },
+  );
 }
 
 /** The newest answer of api/status. */

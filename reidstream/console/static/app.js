@@ -22,7 +22,9 @@ const PAGES = {
   data: ["Data", dataPage],
 };
 
-const [main, nav, health, signOut] = ["main", "nav", "#health", "#sign-out"].map((name) => document.querySelector(name));
+const [main, nav, health, signOut] = ["main", "nav", "#health", "#sign-out"].map((name) =>
+  document.querySelector(name),
+);
 let leaving = new AbortController();
 let signedIn; // Undefined until the daemon has answered.
 
@@ -37,11 +39,14 @@ function navigate() {
   }
   const [, named, id, parameters] = location.hash.match(/^#\/(\w+)(?:\/(\d+))?(?:\?(.*))?$/) ?? [];
   const current = Object.hasOwn(PAGES, named) ? named : "live";
-  const link = ([name, [title]]) => h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, icon(name), title);
+  const link = ([name, [title]]) =>
+    h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, icon(name), title);
   nav.replaceChildren(...Object.entries(PAGES).map(link));
   const [title, page] = PAGES[current];
   document.title = `${id ? `Person ${id}` : title} · reidstream`;
-  main.replaceChildren(...page({ signal: leaving.signal, id, parameters: Object.fromEntries(new URLSearchParams(parameters)) }));
+  main.replaceChildren(
+    ...page({ signal: leaving.signal, id, parameters: Object.fromEntries(new URLSearchParams(parameters)) }),
+  );
   scrollTo(0, 0);
 }
 
@@ -58,7 +63,15 @@ function signInForm() {
     }
   };
   const text = h("p.muted", "This console needs the token from reidstream's settings.");
-  return h("form.card.sign-in", { onsubmit }, h("h1", "Sign in"), text, field("Token", token), problem, h("button.primary", "Sign in"));
+  return h(
+    "form.card.sign-in",
+    { onsubmit },
+    h("h1", "Sign in"),
+    text,
+    field("Token", token),
+    problem,
+    h("button.primary", "Sign in"),
+  );
 }
 
 function showHealth(mood, text) {

@@ -32,7 +32,12 @@ export async function askSame(journey) {
       preview();
     };
     const label = h("span.chip", { style: tint(other.person) }, other.person);
-    return h("button.option", { type: "button", "aria-label": `Person ${other.person}`, onclick }, portrait(other), label);
+    return h(
+      "button.option",
+      { type: "button", "aria-label": `Person ${other.person}`, onclick },
+      portrait(other),
+      label,
+    );
   };
   const options = h(".options");
   preview();
@@ -52,14 +57,21 @@ export async function askSame(journey) {
     },
   });
   const around = await call("people", { before: journey.visits.at(-1).since + 120, limit: 30 }).catch(() => []);
-  show(options, around.filter((other) => other.person !== journey.person), option);
+  show(
+    options,
+    around.filter((other) => other.person !== journey.person),
+    option,
+  );
 }
 
 /** `order` is {person} or {before}. */
 export function askForget(title, order, then = () => {}) {
   ask({
     title,
-    body: h("p", "Pictures, appearance, visits and events are erased from the gallery and the history. This cannot be undone."),
+    body: h(
+      "p",
+      "Pictures, appearance, visits and events are erased from the gallery and the history. This cannot be undone.",
+    ),
     verb: "Forget",
     danger: true,
     async act() {

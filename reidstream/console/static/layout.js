@@ -5,10 +5,15 @@ const ROUNDS = 200;
 /** Each name's [x, y] in the unit square. The graph's longer side runs across, or down when `upright`. */
 export function layOut(names, edges, upright) {
   const steps = stepsBetween(names, edges);
-  const points = names.map((_, index) => [Math.cos, Math.sin].map((wave) => wave((2 * Math.PI * index) / names.length)));
-  for (let round = 0; round < ROUNDS; round++) points.forEach((_, index) => (points[index] = relaxed(index, points, steps[index])));
+  const points = names.map((_, index) =>
+    [Math.cos, Math.sin].map((wave) => wave((2 * Math.PI * index) / names.length)),
+  );
+  for (let round = 0; round < ROUNDS; round++)
+    points.forEach((_, index) => (points[index] = relaxed(index, points, steps[index])));
   const [long, short] = alongAxes(points).map(stretched);
-  return new Map(names.map((name, index) => [name, upright ? [short[index], long[index]] : [long[index], short[index]]]));
+  return new Map(
+    names.map((name, index) => [name, upright ? [short[index], long[index]] : [long[index], short[index]]]),
+  );
 }
 
 function stepsBetween(names, edges) {
@@ -39,7 +44,11 @@ function relaxed(index, points, steps) {
 function alongAxes(points) {
   const mean = (value) => points.reduce((sum, point) => sum + value(...point), 0) / points.length;
   const [midX, midY] = [mean((x) => x), mean((_, y) => y)];
-  const angle = Math.atan2(mean((x, y) => 2 * (x - midX) * (y - midY)), mean((x, y) => (x - midX) ** 2 - (y - midY) ** 2)) / 2;
+  const angle =
+    Math.atan2(
+      mean((x, y) => 2 * (x - midX) * (y - midY)),
+      mean((x, y) => (x - midX) ** 2 - (y - midY) ** 2),
+    ) / 2;
   const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
   return [points.map(([x, y]) => x * cos + y * sin), points.map(([x, y]) => y * cos - x * sin)];
 }

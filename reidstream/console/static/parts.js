@@ -14,7 +14,8 @@ const ICONS = {
   photo: "M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5M15.5 9h.01",
 };
 
-export const icon = (name) => svg("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+export const icon = (name) =>
+  svg("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 
 /** Steps of the golden angle keep neighbouring ids far apart in colour. */
 export const tint = (person) => ({ "--hue": (person * 137.508) % 360 });
@@ -43,7 +44,11 @@ export function route({ visits, total }) {
 export function whereabouts({ visits, total }) {
   const last = Math.max(...visits.map((visit) => visit.until));
   const inView = visits.some((visit) => visit.in_view);
-  return h("p.muted", `${count(total, "visit")} · `, inView ? h("span.present", "in view") : `last seen ${clock(last)}`);
+  return h(
+    "p.muted",
+    `${count(total, "visit")} · `,
+    inView ? h("span.present", "in view") : `last seen ${clock(last)}`,
+  );
 }
 
 export const heading = (title, text, ...tools) =>

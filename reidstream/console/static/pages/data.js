@@ -23,11 +23,16 @@ export function dataPage() {
 function exportForm() {
   const [since, before] = [timeInput(), timeInput()];
   const choice = ([value, [name, text]]) =>
-    h("label.choice", h("input", { type: "radio", name: "table", value, checked: value === "visits" }), h("", h("b", name), h("p.muted", text)));
+    h(
+      "label.choice",
+      h("input", { type: "radio", name: "table", value, checked: value === "visits" }),
+      h("", h("b", name), h("p.muted", text)),
+    );
   const onsubmit = (event) => {
     event.preventDefault();
     const range = { since: since.seconds(), before: before.seconds() };
-    if (range.since && range.before && Number(range.since) >= Number(range.before)) return toast("“From” must be the earlier time.");
+    if (range.since && range.before && Number(range.since) >= Number(range.before))
+      return toast("“From” must be the earlier time.");
     const href = `api/export?${query({ table: event.target.elements.table.value, format: event.submitter.value, ...range })}`;
     h("a", { href, download: true }).click();
   };
@@ -37,7 +42,11 @@ function exportForm() {
     h("h2", "Export"),
     Object.entries(TABLES).map(choice),
     h(".fields", field("From", since), field("Before", before)),
-    h(".buttons", h("button.primary", { value: "csv" }, "Download CSV"), h("button", { value: "json" }, "Download JSON")),
+    h(
+      ".buttons",
+      h("button.primary", { value: "csv" }, "Download CSV"),
+      h("button", { value: "json" }, "Download JSON"),
+    ),
   );
 }
 
@@ -49,5 +58,12 @@ function forgetForm() {
     askForget(`Forget everything before ${clock(before)}?`, { before });
   };
   const text = h("p.muted", "Erase all that was seen before a time. To erase one person, open their page.");
-  return h("form.card.panel", { onsubmit }, h("h2", "Forget"), text, field("Everything before", input), h(".buttons", h("button.risky", "Forget")));
+  return h(
+    "form.card.panel",
+    { onsubmit },
+    h("h2", "Forget"),
+    text,
+    field("Everything before", input),
+    h(".buttons", h("button.risky", "Forget")),
+  );
 }

@@ -20,11 +20,19 @@ export function journeyPage({ signal, id, parameters: { before } }) {
       throw error;
     });
     body.hidden = !journey.visits.length;
-    const gone = nothing("people", `There is no person ${id}`, "They may have been forgotten, or be older than the history.");
+    const gone = nothing(
+      "people",
+      `There is no person ${id}`,
+      "They may have been forgotten, or be older than the history.",
+    );
     show(top, body.hidden ? [] : [journey], title, gone);
     if (body.hidden) return;
     show(lanes, [journey.visits.map((visit) => ({ ...visit, until: end(visit) }))], timeline);
-    show(visits, journey.visits.map((visit) => ({ ...visit, alone: journey.total === 1 })), visitCard);
+    show(
+      visits,
+      journey.visits.map((visit) => ({ ...visit, alone: journey.total === 1 })),
+      visitCard,
+    );
     const link = personLink(journey.person);
     const older = journey.visits.length === PAGE && `${link}?before=${journey.visits[0].since}`;
     show(paging, [[before && link, older]], pager);
@@ -38,7 +46,11 @@ function title(journey) {
   return h(
     ".heading",
     h(".beside.title", portrait(journey), h("", h("h1", `Person ${person}`), whereabouts(journey))),
-    h(".buttons", h("button", { onclick: () => askSame(journey) }, "Same person as…"), h("button.risky", { onclick: forget }, "Forget")),
+    h(
+      ".buttons",
+      h("button", { onclick: () => askSame(journey) }, "Same person as…"),
+      h("button.risky", { onclick: forget }, "Forget"),
+    ),
   );
 }
 
@@ -47,7 +59,10 @@ function timeline(visits) {
   const span = Math.max(4, ...visits.map((visit) => visit.until - start));
   const bar = (visit) => {
     const style = { left: percent((visit.since - start) / span), width: percent((visit.until - visit.since) / span) };
-    return h(visit.in_view ? "i.bar.open" : "i.bar", { style, title: `${clock(visit.since)} to ${clock(visit.until)}` });
+    return h(visit.in_view ? "i.bar.open" : "i.bar", {
+      style,
+      title: `${clock(visit.since)} to ${clock(visit.until)}`,
+    });
   };
   const lane = (camera) => [
     h("b", { title: camera }, camera),
@@ -57,13 +72,21 @@ function timeline(visits) {
     "section.card.timeline",
     { style: tint(visits[0].person), "aria-label": "Timeline" },
     [...new Set(visits.map((visit) => visit.camera))].flatMap(lane),
-    h(".axis.muted", TICKS.map((share) => h("span", { style: { left: percent(share) } }, clock(start + share * span)))),
+    h(
+      ".axis.muted",
+      TICKS.map((share) => h("span", { style: { left: percent(share) } }, clock(start + share * span))),
+    ),
   );
 }
 
 function visitCard(visit) {
   const stay = visit.in_view ? h("span.present", "in view") : duration(visit.until - visit.since);
   const separate = !visit.alone && h("button.small", { onclick: () => askNotSame(visit) }, "Not the same");
-  const about = h(".about", h("h3", { title: visit.camera }, visit.camera), h("p.muted", `${clock(visit.since)} · `, stay), separate);
+  const about = h(
+    ".about",
+    h("h3", { title: visit.camera }, visit.camera),
+    h("p.muted", `${clock(visit.since)} · `, stay),
+    separate,
+  );
   return h("article.card.person.visit", thumbnail(visit), about);
 }

@@ -13,7 +13,12 @@ const PICTURES_HELD = 2; // Boxes come by way of the tracker and the matcher, so
 
 export function livePage({ signal }) {
   const [cameras, people, matches, summary] = [h(".cameras"), h(".grid.narrow"), h(".stack"), h("span")];
-  const filter = h("input", { type: "search", placeholder: "Find a camera", "aria-label": "Find a camera", oninput: refresh });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Find a camera",
+    "aria-label": "Find a camera",
+    oninput: refresh,
+  });
   const tiles = new WeakMap();
   // A worker makes previews only while they are asked for, so only tiles on the screen ask.
   const screen = new IntersectionObserver((changes) => {
@@ -30,7 +35,12 @@ export function livePage({ signal }) {
 
   function refresh() {
     const wanted = status.cameras.filter(({ name }) => name.toLowerCase().includes(filter.value.toLowerCase()));
-    show(cameras, wanted.map(({ name }) => name), draw, nothing("live", "No cameras", "A camera shows here once it is set up."));
+    show(
+      cameras,
+      wanted.map(({ name }) => name),
+      draw,
+      nothing("live", "No cameras", "A camera shows here once it is set up."),
+    );
     wanted.forEach((camera, index) => tiles.get(cameras.children[index]).showHealth(camera));
     filter.hidden = status.cameras.length < FILTER_FROM;
     summary.textContent = `${count(status.cameras.length, "camera")}. Choose a box to follow that person.`;
@@ -56,7 +66,11 @@ class Tile {
 
   constructor(name, signal) {
     this.name = name;
-    this.element = h("article.card.camera", this.#view, h("footer", h("h3", { title: name }, name), this.#facts, this.#state));
+    this.element = h(
+      "article.card.camera",
+      this.#view,
+      h("footer", h("h3", { title: name }, name), this.#facts, this.#state),
+    );
     signal.addEventListener("abort", () => this.watch(false));
   }
 
@@ -64,7 +78,8 @@ class Tile {
     this.#watching.abort();
     this.#watching = new AbortController();
     this.#held = [];
-    if (visible) poll(this.#watching.signal, 200, async () => this.#showView(await call("view", { camera: this.name })));
+    if (visible)
+      poll(this.#watching.signal, 200, async () => this.#showView(await call("view", { camera: this.name })));
   }
 
   showHealth({ up, reason, fps, lag_seconds, people }) {

@@ -9,7 +9,11 @@ import { chip, heading, nothing, pager, thumbnail } from "../parts.js";
 const PAGE = 24;
 const FULL_BAR = 8; // Log-odds.
 
-export const noMatches = nothing("matches", "No matches yet", "One shows here when a camera sees someone who was seen before.");
+export const noMatches = nothing(
+  "matches",
+  "No matches yet",
+  "One shows here when a camera sees someone who was seen before.",
+);
 
 export function matchesPage({ signal, parameters: { before } }) {
   const [cards, paging] = [h(".grid"), h("")];
@@ -19,7 +23,11 @@ export function matchesPage({ signal, parameters: { before } }) {
     const older = matches.length === PAGE && `#/matches?before=${matches.at(-1).event.seq}`;
     show(paging, [[before && "#/matches", older]], pager);
   });
-  return [heading("Matches", "Why each person was recognised. Green evidence speaks for a match, and red against."), cards, paging];
+  return [
+    heading("Matches", "Why each person was recognised. Green evidence speaks for a match, and red against."),
+    cards,
+    paging,
+  ];
 }
 
 export function matchCard({ event, visit, counterpart }) {
@@ -28,7 +36,12 @@ export function matchCard({ event, visit, counterpart }) {
   return h(
     "article.card.match",
     h("header", chip(counterpart?.person ?? event.into ?? event.person), h("span.muted", story(event))),
-    h(".pair", earlier, crop(visit, event.camera, event.since), h(".verdict", verdict(event), correction(visit, undone))),
+    h(
+      ".pair",
+      earlier,
+      crop(visit, event.camera, event.since),
+      h(".verdict", verdict(event), correction(visit, undone)),
+    ),
   );
 }
 
@@ -40,7 +53,11 @@ function story(event) {
 }
 
 function crop(visit, camera = "Erased", time = null) {
-  return h("figure", thumbnail(visit), h("figcaption", h("b", { title: camera }, camera), time !== null && h("span.muted", clock(time))));
+  return h(
+    "figure",
+    thumbnail(visit),
+    h("figcaption", h("b", { title: camera }, camera), time !== null && h("span.muted", clock(time))),
+  );
 }
 
 function verdict({ why, confidence }) {
@@ -52,7 +69,13 @@ function verdict({ why, confidence }) {
 function evidence(name, odds) {
   const bar = h(odds < 0 ? "i.against" : "i", { style: { width: percent(Math.min(Math.abs(odds) / FULL_BAR, 1)) } });
   const figure = Math.abs(odds) < 0.05 ? "0" : `${odds < 0 ? "−" : "+"}${Math.abs(odds).toFixed(1)}`;
-  return h(".evidence", { title: `${name} added ${figure} to the log-odds` }, h("span", name), h(".meter", bar), h("span", figure));
+  return h(
+    ".evidence",
+    { title: `${name} added ${figure} to the log-odds` },
+    h("span", name),
+    h(".meter", bar),
+    h("span", figure),
+  );
 }
 
 function correction(visit, undone) {

@@ -22,10 +22,19 @@ export function peoplePage({ signal, parameters: { before, before_person } }) {
     event.preventDefault();
     location.hash = personLink(id.valueAsNumber);
   };
-  return [heading("People", "The latest to arrive come first.", h("form.buttons.go", { onsubmit }, id, h("button", "Open"))), cards, paging];
+  return [
+    heading("People", "The latest to arrive come first.", h("form.buttons.go", { onsubmit }, id, h("button", "Open"))),
+    cards,
+    paging,
+  ];
 }
 
 export function personCard(journey, picture = portrait(journey), ...more) {
   const name = h("span.chip", { style: tint(journey.person) }, `Person ${journey.person}`);
-  return h("a.card.person", { href: personLink(journey.person) }, picture, h(".about", name, more, whereabouts(journey), route(journey)));
+  return h(
+    "a.card.person",
+    { href: personLink(journey.person) },
+    picture,
+    h(".about", name, more, whereabouts(journey), route(journey)),
+  );
 }

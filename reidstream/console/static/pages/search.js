@@ -14,9 +14,18 @@ let photo, box; // They outlast a look at one of the results.
 export function searchPage({ signal }) {
   const [preview, results, problem] = [h(".preview"), h(".grid"), h("p.problem", { role: "alert" })];
   const onchange = () => search();
-  const camera = h("select", { onchange }, h("option", { value: "" }, "Any"), status.cameras.map(({ name }) => h("option", { value: name }, name)));
+  const camera = h(
+    "select",
+    { onchange },
+    h("option", { value: "" }, "Any"),
+    status.cameras.map(({ name }) => h("option", { value: name }, name)),
+  );
   const [since, before] = [timeInput({ onchange }), timeInput({ onchange })];
-  const file = h("input.unseen", { type: "file", accept: "image/jpeg,image/png,image/webp,image/bmp", onchange: () => take(file.files) });
+  const file = h("input.unseen", {
+    type: "file",
+    accept: "image/jpeg,image/png,image/webp,image/bmp",
+    onchange: () => take(file.files),
+  });
   let searches = 0;
 
   function take([picked]) {
@@ -37,7 +46,12 @@ export function searchPage({ signal }) {
     if (number !== searches) return;
     results.ariaBusy = "false";
     problem.textContent = answer.message ?? "";
-    show(results, answer.hits ?? [], hitCard, nothing("search", "Nobody found", "Try another photo, camera or range of times."));
+    show(
+      results,
+      answer.hits ?? [],
+      hitCard,
+      nothing("search", "Nobody found", "Try another photo, camera or range of times."),
+    );
     if (answer.hits) showPhoto(answer);
   }
 
@@ -48,7 +62,12 @@ export function searchPage({ signal }) {
         box = person;
         search();
       };
-      return h("button.box", { style, onclick, "aria-label": "Search for this person", "aria-pressed": String(`${person}` === `${used}`) });
+      return h("button.box", {
+        style,
+        onclick,
+        "aria-label": "Search for this person",
+        "aria-pressed": String(`${person}` === `${used}`),
+      });
     };
     const onload = () => {
       URL.revokeObjectURL(image.src);
@@ -66,7 +85,12 @@ export function searchPage({ signal }) {
   addEventListener("dragover", (event) => event.preventDefault(), { signal });
   for (const type of ["drop", "paste"]) addEventListener(type, receive, { signal });
 
-  show(results, [], hitCard, nothing("search", "Who are you looking for?", "A photo of the whole body, in today's clothes, works best."));
+  show(
+    results,
+    [],
+    hitCard,
+    nothing("search", "Who are you looking for?", "A photo of the whole body, in today's clothes, works best."),
+  );
   if (photo) search();
   else warmUp();
   const drop = h("label.drop", file, icon("photo"), h("b", "Choose a photo"), h("span.muted", "or drop or paste one"));
@@ -85,5 +109,10 @@ function warmUp() {
 function hitCard({ similarity, visit, journey }) {
   const bar = h(similarity < LIKELY ? "i.faint" : "i", { style: { width: percent(Math.max(similarity, 0)) } });
   const likeness = h(".evidence", h("span", "Alike"), h(".meter", bar), h("span", similarity.toFixed(2)));
-  return personCard(journey, thumbnail(visit), likeness, h("p", `Most alike in ${visit.camera} at ${clock(visit.since)}`));
+  return personCard(
+    journey,
+    thumbnail(visit),
+    likeness,
+    h("p", `Most alike in ${visit.camera} at ${clock(visit.since)}`),
+  );
 }

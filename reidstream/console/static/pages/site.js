@@ -19,9 +19,18 @@ export function sitePage({ signal }) {
     const { links, remembered } = await call("site");
     summary.textContent = `Learned from matches, with no calibration. The gallery holds ${count(remembered, "person", "people")}.`;
     const busiest = links.filter((link) => link.source !== link.target).sort((a, b) => b.crossings - a.crossings);
-    const down = status.cameras.filter((camera) => !camera.up && camera.reason !== "ended").map((camera) => camera.name);
-    const panels = [{ links: paired(busiest).slice(0, MOST_DRAWN), down, narrow: body.clientWidth < 600 }, busiest.slice(0, MOST_LISTED)];
-    const empty = nothing("site", "No routes yet", "Routes and walking times show here once people have been matched across cameras.");
+    const down = status.cameras
+      .filter((camera) => !camera.up && camera.reason !== "ended")
+      .map((camera) => camera.name);
+    const panels = [
+      { links: paired(busiest).slice(0, MOST_DRAWN), down, narrow: body.clientWidth < 600 },
+      busiest.slice(0, MOST_LISTED),
+    ];
+    const empty = nothing(
+      "site",
+      "No routes yet",
+      "Routes and walking times show here once people have been matched across cameras.",
+    );
     show(body, busiest.length ? panels : [], (panel) => (panel.links ? graph(panel) : table(panel)), empty);
   });
   return [heading("Site", summary), body];
@@ -29,26 +38,38 @@ export function sitePage({ signal }) {
 
 function graph({ links, down, narrow }) {
   const names = [...new Set(links.flatMap((link) => [link.source, link.target]))].sort();
-  const room = Math.max(1, Math.sqrt(names.length / 5));
+  const room = Math.max(1, Math.sqrt(names.length / (narrow ? 3 : 5)));
   const [width, height] = (narrow ? [380, 480] : [760, 440]).map((side) => side * room);
-  const spots = layOut(names, links.map((link) => [link.source, link.target]), narrow);
+  const spots = layOut(
+    names,
+    links.map((link) => [link.source, link.target]),
+    narrow,
+  );
   const nodes = new Map(
     names.map((name) => {
       const label = [...name].length > LONGEST_LABEL ? `${[...name].slice(0, LONGEST_LABEL - 1).join("")}…` : name;
       const [x, y] = spots.get(name);
-      return [name, { name, label, half: 20 + 4 * label.length, x: 90 + x * (width - 180), y: 50 + y * (height - 100) }];
+      return [
+        name,
+        { name, label, half: 20 + 4 * label.length, x: 90 + x * (width - 180), y: 50 + y * (height - 100) },
+      ];
     }),
   );
   const edges = links.map((link) => edge(link, nodes.get(link.source), nodes.get(link.target), links[0].crossings));
+  const legible = { "min-width": `${0.7 * width}px`, "min-height": `${0.7 * height}px` }; // Beyond that, it scrolls.
   const picture = svg(
     "svg",
-    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The cameras and the routes between them" },
+    { viewBox: `0 0 ${width} ${height}`, style: legible, role: "img", "aria-label": "The routes between cameras" },
     arrowhead(),
     edges.map(([line]) => line),
     edges.map(([, plate]) => plate),
     [...nodes.values()].map((spot) => node(spot, down.includes(spot.name))),
   );
-  return h("section.card.graph", picture, h("p.muted", "Each line shows its crossings and the usual walk. Dashed ones join views that overlap."));
+  return h(
+    "section.card.graph",
+    h(".scrolling", picture),
+    h("p.muted", "Each line shows its crossings and the usual walk. Dashed ones join views that overlap."),
+  );
 }
 
 function arrowhead() {
@@ -96,7 +117,11 @@ function rim({ x, y, half }, toward, gap) {
 }
 
 function table(links) {
-  const row = (tag, cells) => h("tr", cells.map((cell) => h(tag, cell)));
+  const row = (tag, cells) =>
+    h(
+      "tr",
+      cells.map((cell) => h(tag, cell)),
+    );
   const rows = links.map((link) => row("td", [link.source, link.target, link.crossings.toLocaleString(), walk(link)]));
   return h("section.card", h("table", h("thead", row("th", ["From", "To", "Crossings", "Walk"])), h("tbody", rows)));
 }
