@@ -12,7 +12,8 @@ from reidstream.matcher.track import Track
 from reidstream.matcher.view import View
 from reidstream.wire.sightings import Sightings
 
-ANNOUNCE_SECONDS = 0.9
+EARLIEST_ANNOUNCE_SECONDS, LATEST_ANNOUNCE_SECONDS = 0.6, 2.5
+CLEAR_ODDS, CLEAR_WEIGHT = 4.0, 2.5
 BRIEFEST_STRANGER_SECONDS = 0.5  # A shorter track that matches nobody is more likely a flicker than a person.
 QUICKEST_REVIEW_SECONDS, SLOWEST_REVIEW_SECONDS = 0.5, 2.0
 FIRST_LATE_REVIEW_SECONDS = 3.0
@@ -44,12 +45,15 @@ class Agenda:
         sampled = [track for track in view.take(sightings, glimpses) if track.person]
         for track in sampled:
             self._gallery.touch(track)
+        if sampled and now - view.compared_at >= STUDY_SECONDS:
+            view.compared_at = now
+            self._gallery.looks.find_twins([track for track in view.live.values() if now - track.seen < STUDY_SECONDS])
         ending = view.ending(sightings)
         for track in dict.fromkeys([t for t in sampled if now >= t.review_at] + [view.live[n] for n in ending]):
             if track.live and track.person:
                 for cut in self._cutter.find(track, self._nearby(camera)):
                     self._cut(cut, sightings)
-        self._announce([track for track in view.live.values() if now - track.since >= ANNOUNCE_SECONDS])
+        self._announce([t for t in view.live.values() if now - t.since >= EARLIEST_ANNOUNCE_SECONDS], sightings)
         self._end(view, ending)
         for track in list(view.live.values()):
             if track.person and track.live and now >= track.review_at:
@@ -100,10 +104,26 @@ class Agenda:
             cut.track.cut(cut.time)
         self._gallery.touch(cut.track)
 
-    def _announce(self, tracks: Iterable[Track]) -> None:
+    def _make_way(self, track: Track, candidates: list[Person], sightings: Sightings | None) -> None:
+        if (cut := self._cutter.find_overrun(track, candidates)) and (sightings or not cut.track.live):
+            self._cut(cut, sightings)
+
+    def _announce(self, tracks: Iterable[Track], sightings: Sightings | None = None) -> None:
         new = [track for track in tracks if track.weight and not track.person]
-        for track, choice in zip(new, self._association.choose(new, [self._candidates(t) for t in new]), strict=True):
-            if choice or track.live or track.seen - track.since >= BRIEFEST_STRANGER_SECONDS:
+        if not new:
+            return
+        candidates = [self._candidates(track) for track in new]
+        for track, people in zip(new, candidates, strict=True):
+            self._make_way(track, people, sightings)
+        answers = self._association.choose(new, candidates)
+        for track, (choice, clearness) in zip(new, answers, strict=True):
+            if not track.live:
+                ready = choice is not None or track.seen - track.since >= BRIEFEST_STRANGER_SECONDS
+            else:
+                # The longer it has waited, the less clear an answer will do.
+                patience = 1 - (self._ledger.time - track.since) / LATEST_ANNOUNCE_SECONDS
+                ready = min(clearness, CLEAR_ODDS * track.weight / CLEAR_WEIGHT) >= CLEAR_ODDS * patience
+            if ready:
                 self._ledger.announce(track, choice)
                 track.review_at = self._ledger.time + QUICKEST_REVIEW_SECONDS
 
@@ -141,8 +161,7 @@ class Agenda:
         if not self._gallery.holds(track):
             return
         candidates = self._candidates(track)
-        if (cut := self._cutter.find_overrun(track, candidates)) and (sightings or not cut.track.live):
-            self._cut(cut, sightings)
+        self._make_way(track, candidates, sightings)
         if move := self._association.reconsider(track, candidates):
             self._ledger.carry_out(move)
 

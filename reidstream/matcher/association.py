@@ -28,6 +28,11 @@ class Choice(NamedTuple):
     why: Why
 
 
+class Answer(NamedTuple):
+    choice: Choice | None  # None: nobody we know.
+    clearness: float  # The log-odds of this answer against the others.
+
+
 class Move(NamedTuple):
     """Tracks that should change person. `evicted` are those that must make way, and where to, if not to a new id."""
 
@@ -58,26 +63,27 @@ class Association:
         time, place = self._context.weigh(ours, theirs)
         return Verdict(appearance + time + place, Why(appearance, time, place))
 
-    def choose(self, tracks: Sequence[Track], candidates: Sequence[Sequence[Person]]) -> list[Choice | None]:
-        """Assign one camera's new tracks together. None is "nobody we know"."""
+    def choose(self, tracks: Sequence[Track], candidates: Sequence[Sequence[Person]]) -> list[Answer]:
+        """Assign one camera's new tracks together."""
         verdicts = [
             {person: self.weigh([track], person.tracks, odds) for person, odds in self.likely([track], people, 0)}
             for track, people in zip(tracks, candidates, strict=True)
         ]
         people = list({person: None for row in verdicts for person in row})
         if not people:
-            return [None] * len(tracks)
+            return [Answer(None, inf)] * len(tracks)
         odds = np.array([[max(row[p].odds, -99) if p in row else -99 for p in people] for row in verdicts], float)
         columns = lap.lapjv(-odds, extend_cost=True, cost_limit=0)[1].tolist()
-        choices: list[Choice | None] = []
+        answers = []
         for row, column in enumerate(columns):
             rivals = [value for other, value in enumerate(odds[row].tolist()) if other not in columns]
-            margin = odds[row, column] - _either([0, *rivals]) if column >= 0 else -inf
-            person = people[column]
-            choices.append(
-                Choice(person, probability(margin), verdicts[row][person].why) if margin > MATCH_ODDS else None
-            )
-        return choices
+            margin = odds[row, column] - _either([0, *rivals]) if column >= 0 else _either([-99, *rivals])
+            if column >= 0 and margin > MATCH_ODDS:
+                choice = Choice(people[column], probability(margin), verdicts[row][people[column]].why)
+                answers.append(Answer(choice, margin))
+            else:
+                answers.append(Answer(None, 0 if column >= 0 else -margin))
+        return answers
 
     def reconsider(self, track: Track, candidates: Sequence[Person]) -> Move | None:
         """The best correction that involves this track, if any is worth making."""

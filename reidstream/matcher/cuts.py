@@ -13,7 +13,7 @@ from reidstream.matcher.overlaps import Overlaps
 from reidstream.matcher.track import Track, seen_together
 
 REACH_SECONDS = 15.0
-TRACKER_ODDS = 3.0  # What the tracker's own opinion is worth where it had reason to doubt.
+TRACKER_ODDS = 0.5  # What the tracker's own opinion is worth where it had reason to doubt.
 LEAST_WEIGHT = 0.8  # Of the samples on either side.
 CUT_ODDS = 1.0
 PLAIN_SIMILARITY = 0.45  # A track is not suspected while its two parts are more alike than this,
@@ -52,7 +52,8 @@ class Cutter:
 
     def find_overrun(self, track: Track, candidates: Sequence[Person]) -> Cut | None:
         """Where to cut another track that keeps this one from its person only by having run on with someone else."""
-        weigh, own = self._association.weigh, self._gallery.people[track.person]
+        weigh, own = self._association.weigh, self._gallery.people.get(track.person)
+        ours = own.tracks if own else [track]
         best_gain, best = CUT_ODDS, None
         for person, appearance in self._association.likely([track], [p for p in candidates if p is not own], 0):
             blockers = _blockers(person, track)
@@ -60,8 +61,8 @@ class Cutter:
                 continue
             head, tail = blockers[0].split(time)
             theirs = [other for other in person.tracks if other is not blockers[0]] + [head]
-            rest = [other for other in own.tracks if other is not track]
-            joining = max(weigh([track], theirs).odds - weigh([track], rest).odds, weigh(own.tracks, theirs).odds)
+            rest = [other for other in ours if other is not track]
+            joining = max(weigh([track], theirs).odds - weigh([track], rest).odds, weigh(ours, theirs).odds)
             gain = joining - max(weigh([tail], theirs).odds + TRACKER_ODDS, 0)
             if gain > best_gain:
                 best_gain, best = gain, Cut(blockers[0], time)

@@ -61,7 +61,7 @@ class Context:
                     if self._overlaps.overlap(a.camera, b.camera):
                         place += min(self._ground_odds(a, b), 0)
                     else:
-                        time += ELSEWHERE_ODDS * min(seconds / 3, 1)
+                        time += (ELSEWHERE_ODDS + self._routes.at_once_odds(a.camera, b.camera)) * min(seconds / 2, 1)
         both = sorted([*ours, *theirs], key=lambda track: track.since)
         for index, track in enumerate(both[1:], 1):
             own = ours if track in ours else theirs

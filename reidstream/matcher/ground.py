@@ -18,6 +18,8 @@ LEAST_PROOF = 8.0
 LEAST_AGREEMENT = 0.4
 SEED_WITNESSES = 6
 FULL_WITNESS_ROWS = 4
+LONE_WITNESS_ROWS, LONE_WITNESS_ODDS, LONE_WITNESS_LEAD = 20, 3.0, 1.0
+CONTROL_SHIFT_ROWS = 5
 _RIDGE = 1e-6 * np.eye(3)
 _FIRST, _SECOND = slice(0, 3), slice(3, 6)
 
@@ -60,11 +62,11 @@ def fit(places: Floats, witnesses: Ints, beliefs: Floats, known: Mapping | None)
     `beliefs` is the probability, by appearance alone, that each is one person.
     """
     if len(beliefs) < LEAST_WITNESSES:
-        return None
+        return _fit_to_one(places[witnesses == np.argmax(beliefs * np.bincount(witnesses))])
     first, second = places[:, _FIRST], places[:, _SECOND]
     member = np.eye(len(beliefs))[witnesses]
     rows = member.sum(axis=0)
-    products = (places[:, :, None] * places[:, None] / (first[:, 2] * second[:, 2])[:, None, None]).reshape(-1, 36)
+    products = _products(places).reshape(-1, 36)
     worth = beliefs * np.minimum(rows / FULL_WITNESS_ROWS, 1)
 
     own = member.T @ products
@@ -84,3 +86,19 @@ def fit(places: Floats, witnesses: Ints, beliefs: Floats, known: Mapping | None)
     if confirmed.sum() >= LEAST_WITNESSES and agreed and unseen[confirmed] @ worth[confirmed] >= LEAST_PROOF:
         return Mapping.of(seeds[winner].reshape(6, 6))
     return None
+
+
+def _fit_to_one(places: Floats) -> Mapping | None:
+    """Any two straight walks map onto each other, early or late. One that winds, and fits only in step, is proof."""
+    if len(places) < LONE_WITNESS_ROWS:
+        return None
+    out_of_step = np.hstack([places[CONTROL_SHIFT_ROWS:, _FIRST], places[:-CONTROL_SHIFT_ROWS, _SECOND]])
+    mapping, control = (Mapping.of(_products(rows).sum(axis=0)) for rows in (places, out_of_step))
+    odds = mapping.odds(places[:, _FIRST], places[:, _SECOND]).mean()
+    lead = odds - control.odds(out_of_step[:, _FIRST], out_of_step[:, _SECOND]).mean()
+    return mapping if odds > LONE_WITNESS_ODDS and lead > LONE_WITNESS_LEAD else None
+
+
+def _products(places: Floats) -> Floats:
+    """Each row times itself. Far people's places are large and rough, and so count for less."""
+    return places[:, :, None] * places[:, None] / (places[:, 2] * places[:, 5])[:, None, None]

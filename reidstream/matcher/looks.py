@@ -3,20 +3,21 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import sqrt
+from math import asinh, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from reidstream.arrays import Floats
+from reidstream.boxes import shared_areas
 from reidstream.errors import InputError
 from reidstream.matcher.track import Glimpse, Track
 from reidstream.metric import Model
 from reidstream.wire.sightings import Sample
 
-COLOUR_SHARE = 0.15  # Of the similarity, when the model has other features too.
+COLOUR_SHARE = 0.1  # Of the similarity, when the model has other features too.
 BIAS_PEOPLE = 40  # A camera's bias is the mean of this many of its latest people,
-BIAS_DOUBT = 2.0  # shrunk toward zero as if this many more had shown none.
+BIAS_DOUBT = 3.0  # shrunk toward zero as if this many more had shown none.
 LEAST_ANONYMOUS_PEOPLE = 10  # A mean of fewer is somebody's features, and is not stored apart from them.
 
 # Variances, where that between people is 1: between views of one person, and between samples of one view.
@@ -26,9 +27,12 @@ SAMPLE_NOISE = 1.3
 ACROSS_CAMERAS = 0.85
 IN_ONE_CAMERA = 1.0
 GREY_TO_COLOUR = 0.6
-SPREAD = 0.165  # Of the similarity, about what is expected.
+SPREAD = 0.16  # Of the similarity, about what is expected.
 SPREAD_IN_ONE_CAMERA = 0.19
-MOST_EVIDENCE = 12.0
+# The real tails are heavier than Gaussian, so log-odds beyond these grow only as their logarithm.
+SURE_FOR, SURE_AGAINST = 7.0, 2.0
+LEAST_TWIN_WEIGHT, TWIN_CERTAINTY = 2.0, 0.65
+TWIN_ODDS = 5.0  # The most that a likeness can say when someone who is certainly another person is as alike.
 
 Lighting = tuple[str, bool]  # A camera, and whether its picture is grey.
 
@@ -40,6 +44,7 @@ class Look(NamedTuple):
     certainty: float  # The share of the vector's variance that is the person's own.
     cameras: dict[str, float]  # Each one's share of the vector.
     grey: bool
+    twin: float  # See `Track.twin`.
 
 
 @dataclass(slots=True)
@@ -109,13 +114,16 @@ class Looks:
         weights = [1 / (VIEW_NOISE + SAMPLE_NOISE / track.weight) for track in tracks]
         total = sum(weights)
         if len(tracks) == 1:
-            return Look(self.vector(tracks[0]), total / (1 + total), {tracks[0].camera: 1}, tracks[0].grey)
+            return Look(
+                self.vector(tracks[0]), total / (1 + total), {tracks[0].camera: 1}, tracks[0].grey, tracks[0].twin
+            )
         cameras: dict[str, float] = {}
         for track, weight in zip(tracks, weights, strict=True):
             cameras[track.camera] = cameras.get(track.camera, 0) + weight / total
         vector = np.array(weights, np.float32) @ [self.vector(track) for track in tracks]
         vector /= sqrt(float(vector @ vector)) + 1e-10
-        return Look(vector, total / (1 + total), cameras, all(track.grey for track in tracks))
+        twin = max(track.twin for track in tracks)
+        return Look(vector, total / (1 + total), cameras, all(track.grey for track in tracks), twin)
 
     def similarity(self, a: Look, b: Look) -> float:
         if a.grey == b.grey:
@@ -126,7 +134,20 @@ class Looks:
     def evidence(self, a: Look, b: Look) -> float:
         one_camera = sum(share * b.cameras.get(camera, 0) for camera, share in a.cameras.items())
         agreement = GREY_TO_COLOUR if a.grey != b.grey else 1
-        return log_odds(self.similarity(a, b), agreement * sqrt(a.certainty * b.certainty), one_camera)
+        odds = log_odds(self.similarity(a, b), agreement * sqrt(a.certainty * b.certainty), one_camera)
+        if odds <= 0 or (twin := max(a.twin, b.twin)) <= TWIN_ODDS:
+            return odds
+        return max(odds - twin + TWIN_ODDS, odds * TWIN_ODDS / twin / 2)
+
+    def find_twins(self, tracks: Sequence[Track]) -> None:
+        """Note how alike those are who stand apart in one picture, as staff in one uniform do."""
+        tracks = [track for track in tracks if track.weight >= LEAST_TWIN_WEIGHT]
+        if len(tracks) < 2:
+            return
+        vectors, boxes = np.array([self.vector(t) for t in tracks]), np.array([t.stop.box for t in tracks])
+        similarity = np.where(shared_areas(boxes, boxes) > 0, 0, vectors @ vectors.T)
+        for track, most in zip(tracks, similarity.max(axis=1).tolist(), strict=True):
+            track.twin = max(track.twin, log_odds(most, TWIN_CERTAINTY, 1))
 
     def notice(self, track: Track) -> None:
         """Let the track's person count, once, toward its camera's bias."""
@@ -169,7 +190,9 @@ def log_odds(similarity: float, certainty: float, one_camera: float) -> float:
     """The ratio of two Gaussians: strangers' similarity is near 0, and one person's grows with the certainty."""
     expected = certainty * (ACROSS_CAMERAS + one_camera * (IN_ONE_CAMERA - ACROSS_CAMERAS))
     spread = SPREAD + one_camera * (SPREAD_IN_ONE_CAMERA - SPREAD)
-    return max(-MOST_EVIDENCE, min(expected * (similarity - expected / 2) / spread**2, MOST_EVIDENCE))
+    odds = expected * (similarity - expected / 2) / spread**2
+    knee = SURE_FOR if odds > 0 else SURE_AGAINST
+    return knee * asinh(odds / knee)
 
 
 def _root(cross: Floats, codes: slice) -> Floats:

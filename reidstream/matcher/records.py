@@ -40,6 +40,7 @@ class _Track(Struct, array_like=True):
     apart: frozenset[int]
     weight: float
     grey_weight: float
+    twin: float
     descriptor: bytes  # float16.
 
 

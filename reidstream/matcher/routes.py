@@ -25,7 +25,9 @@ USUAL_ABSENCE_SECONDS = 15.0
 RETURN_SHARE = 0.3  # to come back to it,
 ONWARD_SHARE = 0.4  # to go on to any other,
 OVERLAP_SHARE = 0.3  # and to be in another's view already.
+FOLLOWED_SHARE = 0.3
 STATED_SHARE = 0.3
+SHAPE_PEOPLE = 8.0
 PRIOR_PEOPLE = 6.0
 LEAST_PRIOR = 0.03  # Of the prior, however much is learned: a route may open.
 PRIOR_ARRIVALS, PRIOR_SECONDS = 2.0, 30.0
@@ -65,6 +67,7 @@ class Traffic(Struct):
     counted_from: float
     counted_to: float
     departures: float = 0
+    followed: float = 0  # The departures after which the person was seen again.
     strangers: float = 0
     exits: list[float] = field(default_factory=_zones)
     stranger_entries: list[float] = field(default_factory=_zones)
@@ -93,12 +96,18 @@ class Routes:
     def time_odds(self, before: Track, after: Track, *, overlap: bool) -> float:
         """How much likelier `after` is to begin just then if it is the same person than if it is a stranger."""
         source, target = self.cameras[before.camera], self.cameras[after.camera]
-        seconds = after.since - before.seen
+        seconds = max(after.since - before.seen, 0)
         index = _bin(before, after)
         prior = self._prior(before.camera, after.camera, seconds, index, overlap)
         route = source.onward.get(after.camera)
         learned = route.absences[index] / WIDTHS[index] if route else 0
+        if route and index:
+            # How many take a route is known well before how long they take.
+            people = route.people - route.absences[0]
+            learned = (learned + SHAPE_PEOPLE * _usual_absence(seconds)) * people / (people + SHAPE_PEOPLE)
         rate = (learned + PRIOR_PEOPLE * prior) / (source.departures + PRIOR_PEOPLE) + LEAST_PRIOR * prior
+        # Otherwise `before` was its person's last track, which is rare in some cameras.
+        rate /= max(1 - (source.followed + PRIOR_PEOPLE * FOLLOWED_SHARE) / (source.departures + PRIOR_PEOPLE), 0.2)
         strangers = (target.strangers + PRIOR_ARRIVALS) / (target.counted_to - target.counted_from + PRIOR_SECONDS)
         return log(rate / strangers)
 
@@ -110,6 +119,13 @@ class Routes:
             return 0
         leaving = _zone_odds(_zone(before.stop.box, before.size), route.exits, source.exits)
         return leaving + _zone_odds(_zone(after.start.box, after.size), route.entries, target.stranger_entries)
+
+    def at_once_odds(self, a: str, b: str) -> float:
+        """How much rarer than first expected it has been for one person to be in both cameras at once."""
+        both = [(self.cameras[a], b), (self.cameras[b], a)]
+        seen = sum(traffic.onward[other].absences[0] for traffic, other in both if other in traffic.onward)
+        chances = min(traffic.departures for traffic, _ in both)
+        return min(log((seen / OVERLAP_SHARE + PRIOR_PEOPLE) / (chances + PRIOR_PEOPLE)), 0)
 
     def is_impossible(self, a: Track, b: Track) -> bool:
         """Whether the installer's least walking time rules out that these are one person."""
@@ -139,6 +155,7 @@ class Routes:
                 onward[track.camera] = Route()
                 self._sources.setdefault(track.camera, []).append(before.camera)
             _count(onward[track.camera], before, track, belief)
+            self.cameras[before.camera].followed += belief
             self.changed.add(before.camera)
         if traffic.departures > MOST_PEOPLE:
             self._halve(track.camera, traffic)
@@ -148,10 +165,7 @@ class Routes:
         others = max(len(self.cameras) - 1, 1)
         if not index:
             return (1 if overlap else OVERLAP_SHARE / others) / IN_VIEW_SECONDS
-        seconds = max(seconds, 0)
-        share = RETURN_SHARE if source == target else ONWARD_SHARE / others
-        # Half of it is spread evenly over the logarithm of time, and half falls within the first minute or so.
-        rate = share * (0.1 / (seconds + 1) + 0.5 * USUAL_ABSENCE_SECONDS / (seconds + USUAL_ABSENCE_SECONDS) ** 2)
+        rate = (RETURN_SHARE if source == target else ONWARD_SHARE / others) * _usual_absence(seconds)
         if stated := self._stated.get((source, target)):
             return STATED_SHARE / (stated[1] - stated[0] + 1) if seconds <= stated[1] else rate / 4
         return rate
@@ -159,6 +173,7 @@ class Routes:
     def _halve(self, camera: str, traffic: Traffic) -> None:
         traffic.counted_from = (traffic.counted_from + traffic.counted_to) / 2
         traffic.departures /= 2
+        traffic.followed /= 2
         traffic.strangers /= 2
         tables = [traffic.exits, traffic.stranger_entries]
         for target, route in list(traffic.onward.items()):
@@ -169,6 +184,11 @@ class Routes:
                 self._sources[target].remove(camera)
         for table in tables:
             table[:] = [count / 2 for count in table]
+
+
+def _usual_absence(seconds: float) -> float:
+    """A density: half is spread evenly over the logarithm of time, and half falls within the first minute or so."""
+    return 0.1 / (seconds + 1) + 0.5 * USUAL_ABSENCE_SECONDS / (seconds + USUAL_ABSENCE_SECONDS) ** 2
 
 
 def _bin(before: Track, after: Track) -> int:

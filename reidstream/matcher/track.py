@@ -16,7 +16,8 @@ TICK_SECONDS = 0.25  # Paths are resampled at these shared instants, so that two
 DETAIL_SECONDS = 30.0  # How much of a track is kept point by point, and so how far back it can be cut.
 MOST_POINTS = 1000
 MOST_GLIMPSES = 32
-LONGEST_STEP_SECONDS = 0.7  # Between points further apart than this, the person was lost.
+LONGEST_STEP_SECONDS = 1.2  # Between points further apart than this, the person was lost.
+DOUBTFUL_STEP_SECONDS = 0.75
 SPEED_SECONDS = 0.8
 TOGETHER_SECONDS = 0.3
 Place = tuple[float, float, float]  # See `ground`.
@@ -64,6 +65,7 @@ class Track:
     grey_weight: float = 0
     descriptor: Floats = field(default_factory=lambda: _NOTHING)
     code: Floats = field(default_factory=lambda: _NOTHING)
+    twin: float = 0  # The most that appearance has said for anyone who was certainly someone else.
 
     # Its latest detail, which is dropped when it settles.
     points: list[Point] = field(default_factory=list)
@@ -133,7 +135,7 @@ class Track:
         """Add the places and the joint that lie between two consecutive points."""
         seconds = after.time - before.time
         lost = seconds > LONGEST_STEP_SECONDS
-        if lost or after.tangled or before.tangled or at_side(after.box, self.size):
+        if seconds > DOUBTFUL_STEP_SECONDS or after.tangled or before.tangled or at_side(after.box, self.size):
             self.joints.append(Joint(before.time, seconds - min(before.score, after.score)))
         last_tick = floor(after.time / TICK_SECONDS)
         if not self.places or seconds > DETAIL_SECONDS:

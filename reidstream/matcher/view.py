@@ -16,7 +16,7 @@ class View:
         self.camera, self._new_number = camera, new_number
         self.live: dict[int, Track] = {}  # By the worker's number.
         self.ended: deque[Track] = deque()
-        self.tended_at = -float("inf")
+        self.tended_at = self.compared_at = -float("inf")
 
     def take(self, sightings: Sightings, glimpses: Sequence[Glimpse]) -> list[Track]:
         """Extend the tracks, and put their site-wide numbers into the sightings. Returns those with new samples."""

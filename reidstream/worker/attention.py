@@ -12,7 +12,7 @@ from reidstream.worker.detector import GRID, USUAL_AREA
 PERSON_PIXELS = 56  # The detector does as well on people of this height as on larger ones.
 MOST_SCALE = 1.5
 MOST_AREA = 2 * USUAL_AREA
-SWEEP_SECONDS = 4.0  # How often a frame with movement is searched whole, for people smaller than any seen yet.
+SWEEP_SECONDS = 8.0  # How often a frame with movement is searched whole, for people smaller than any seen yet.
 
 
 @dataclass(slots=True)

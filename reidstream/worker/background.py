@@ -36,7 +36,8 @@ class Background:
         outlines, _ = cv2.findContours(dense.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         blobs = np.array([cv2.boundingRect(outline) for outline in outlines], float).reshape(-1, 4)
         blobs[:, 2:] += blobs[:, :2]
-        return blobs / self._scale
+        blobs /= self._scale
+        return blobs
 
     def is_scenery(self, boxes: Floats) -> Flags:
         """Whether each box shows what has always been there: a poster, a mannequin, a coat on a hook."""

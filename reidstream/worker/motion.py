@@ -11,25 +11,15 @@ WANDER = np.array([0.35, 0.1, 0.16, 0.05])  # How much the speed changes in a se
 SLOWING = np.array([0.15, 0.4, 0.4, 3.0])  # A second, so that someone unseen does not drift for ever.
 TAILS = 4  # Degrees of freedom of the errors: an occluded edge can be far off.
 
-
-def _measured(boxes: Floats) -> Floats:
-    return np.column_stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 1], boxes[:, 3], boxes[:, 2] - boxes[:, 0]])
+_TO_CORNERS = np.array([[1, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 1], [-0.5, 0, 0.5, 0]])
+_FROM_CORNERS = np.linalg.inv(_TO_CORNERS)
 
 
 class Motion:
     def __init__(self) -> None:
         # Place, speed, the variance of place, their covariance, and the variance of speed.
         self._state = np.empty((5, 0, 4))
-
-    @property
-    def heights(self) -> Floats:
-        return np.maximum(self._state[0, :, 2] - self._state[0, :, 1], 1)
-
-    @property
-    def boxes(self) -> Floats:
-        middle, top, _, width = self._state[0].T
-        half = np.maximum(width, 1) / 2
-        return np.column_stack([middle - half, top, middle + half, top + self.heights])
+        self._measure()
 
     @property
     def doubts(self) -> Floats:
@@ -38,11 +28,13 @@ class Motion:
 
     def add(self, boxes: Floats) -> None:
         new = np.zeros((5, len(boxes), 4))
-        new[0], new[2], new[4] = _measured(boxes), 2 * JITTER**2, FIRST_SPEED**2
+        new[0], new[2], new[4] = boxes @ _FROM_CORNERS, 2 * JITTER**2, FIRST_SPEED**2
         self._state = np.concatenate([self._state, new], axis=1)
+        self._measure()
 
     def keep(self, kept: Flags) -> None:
         self._state = self._state[:, kept]
+        self._measure()
 
     def predict(self, seconds: float) -> None:
         place, speed, of_place, between, of_speed = self._state
@@ -52,17 +44,18 @@ class Motion:
         of_place += seconds * (2 * between + seconds * (of_speed + wander / 3))
         between[:] = kept * (between + seconds * (of_speed + wander / 2))
         of_speed[:] = kept**2 * (of_speed + wander)
+        self._measure()
 
     def surprise(self, boxes: Floats, roughness: Floats) -> Floats:
         """For each track and box, minus the log-likelihood; 0 for a perfect fit. `roughness` multiplies the jitter."""
         variance = self._state[2][:, None] + (JITTER * roughness[:, None]) ** 2
-        error = (_measured(boxes) - self._state[0][:, None]) / self.heights[:, None, None]
+        error = (boxes @ _FROM_CORNERS - self._state[0][:, None]) / self.heights[:, None, None]
         each = (TAILS + 1) * np.log1p(error**2 / (TAILS * variance)) + np.log(variance / JITTER**2)
         return np.asarray(each.sum(axis=2) / 2)
 
     def correct(self, rows: Ints, boxes: Floats, roughness: Floats) -> None:
         place, speed, of_place, between, of_speed = state = self._state[:, rows]
-        error = _measured(boxes) - place
+        error = boxes @ _FROM_CORNERS - place
         noise = (JITTER * roughness[:, None]) ** 2
         outlying = (error / self.heights[rows, None]) ** 2 / (of_place + noise)
         variance = of_place + noise * np.maximum(1, (TAILS + outlying) / (TAILS + 1))
@@ -72,3 +65,11 @@ class Motion:
         between *= 1 - of_place / variance
         of_place *= 1 - of_place / variance
         self._state[:, rows] = state
+        self._measure()
+
+    def _measure(self) -> None:
+        place = self._state[0]
+        np.maximum(place[:, 2], place[:, 1] + 1, out=place[:, 2])
+        np.maximum(place[:, 3], 1, out=place[:, 3])
+        self.heights: Floats = place[:, 2] - place[:, 1]
+        self.boxes: Floats = place @ _TO_CORNERS

@@ -1,13 +1,14 @@
 """The way of a frame through a worker: look for change, detect, track, describe, report."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from itertools import compress
 
 import numpy as np
 
 from reidstream.arrays import Floats, Image
-from reidstream.networks import DETECTOR
+from reidstream.settings.networks import DetectorSettings
 from reidstream.wire.sightings import MOST_PEOPLE, Sightings
+from reidstream.worker import rota
 from reidstream.worker.attention import Attention, Region
 from reidstream.worker.background import Background
 from reidstream.worker.detector import Detector
@@ -16,10 +17,11 @@ from reidstream.worker.glance import Detections, colour_grids, visible_cells
 from reidstream.worker.sampler import Sampler
 from reidstream.worker.tracker import Track, Tracker
 
-STEP_SECONDS = 0.135  # The least time between two looks while anyone is in view,
-IDLE_STEP_SECONDS = 0.27  # and while nobody is.
-CALM_SECONDS = 0.38  # How long someone who walks alone may go without a look.
-REPORT_SECONDS = 0.25
+STEP_SECONDS = 0.135  # The least time between two looks,
+WATCH_SECONDS = 0.26  # and the most, unless the last one was costly.
+PIXELS_A_SECOND, LONGEST_STEP_SECONDS = 600_000, 0.3  # Shown to the detector.
+EARLY_SECONDS = 0.07  # A track that is nearly due is looked at with the others.
+REPORT_SECONDS = 0.2
 MARK_SECONDS = 0.7
 
 
@@ -29,33 +31,27 @@ class Pipeline:
         features: Sequence[str],
         embedder: bytes | None,
         *,
-        detector: Path = DETECTOR,
+        detector: DetectorSettings | None = None,
         ignore: Sequence[tuple[float, float, float, float]] = (),
         thumbnails: bool = False,
     ) -> None:
         self._detector = Detector(detector)
         self._sampler = Sampler(features, embedder, thumbnails)
         self._tracker = Tracker()
-        self._ignored = np.array(ignore, float).reshape(-1, 4)
-        self._stepped_at = self._reported_at = -np.inf
+        self._ignored = ignore
+        self.next_look = -np.inf  # Frames before this time are skipped, so a source need not decode them.
+        self._reported_at = -np.inf
         self._report = Sightings(0, (1, 1))
-        self._background, self._attention = Background(1, 1), Attention(1, 1)
-
-    @property
-    def next_look(self) -> float:
-        """Frames before this time are skipped, so a source need not decode them."""
-        return self._stepped_at + (STEP_SECONDS if self._tracker.tracks else IDLE_STEP_SECONDS)
+        self._start_afresh((1, 1))
 
     def feed(self, frame: Frame) -> Sightings | None:
         """Take a frame, and return a report when one is due. Most frames are skipped at no cost."""
         self._report.time = frame.time
         if frame.time < self.next_look:
             return None
-        self._stepped_at = frame.time
         if frame.size != self._report.size:
             self._end(self._tracker.retire_all())
-            self._report.size = frame.size
-            self._background, self._attention = Background(*frame.size), Attention(*frame.size)
+            self._start_afresh(frame.size)
         self._step(frame)
         news = self._report.points or self._report.ended
         due = frame.time - self._reported_at >= (REPORT_SECONDS if news else MARK_SECONDS)
@@ -64,42 +60,63 @@ class Pipeline:
     def flush(self) -> Sightings | None:
         """End every track, because the source has ended or been lost."""
         self._end(self._tracker.retire_all())
-        return self._take_report() if self._stepped_at > -np.inf else None
+        return self._take_report() if self.next_look > -np.inf else None
+
+    def _start_afresh(self, size: tuple[int, int]) -> None:
+        self._report.size = size
+        self._background, self._attention, self._alarms = Background(*size), Attention(*size), rota.Alarms(*size)
 
     def _step(self, frame: Frame) -> None:
-        tracker, motion = self._tracker, self._tracker.motion
+        tracker, motion, now = self._tracker, self._tracker.motion, frame.time
         before = motion.boxes
-        tracker.predict(frame.time)
-        boxes = motion.boxes
+        tracker.predict(now)
+        boxes, people = motion.boxes, [not track.scenery for track in tracker.tracks]
         swept = np.hstack([np.minimum(before, boxes)[:, :2], np.maximum(before, boxes)[:, 2:]])
-        explained = swept + 0.1 * motion.heights[:, None] * (-1, -1, 1, 1)
+        explained = (swept + 0.1 * motion.heights[:, None] * (-1, -1, 1, 1))[people]
         changes = self._background.changes(frame.grey(*self._background.size), explained)
-        due = [self._needs_look(track, frame.time) for track in tracker.tracks]
-        if regions := self._attention.regions(frame.time, boxes, motion.doubts, due, changes):
-            image = frame.scaled(*frame.size)
-            tracker.update(frame.number, self._detect(image, regions))
-            seen = [track for track in tracker.tracks if track.believed and track.seen == frame.time]
-            self._report.samples += self._sampler.sample(image, seen)
-            self._attention.notice([track.unsent[-1].box[3] - track.unsent[-1].box[1] for track in seen])
-            for track in seen:
-                self._report.points += track.unsent
-                track.unsent = []
+        due = [rota.next_look(track) <= now + EARLY_SECONDS for track in tracker.tracks]
+        near = np.logical_or(people, due)
+        changes = self._alarms.worth_a_look(now, changes)
+        regions = self._attention.regions(now, boxes[near], motion.doubts[near], list(compress(due, near)), changes)
+        looked_at = list(compress(tracker.tracks, due))
+        if regions:
+            self._look(frame, regions)
+        for track in looked_at:
+            track.looked = now
         self._end(tracker.retire(*frame.size))
-        self._background.learn(frame.time, motion.boxes[[track.believed for track in tracker.tracks]])
+        self._background.learn(now, motion.boxes[[track.believed for track in tracker.tracks]])
+        rest = min(sum(region.cost for region in regions) / PIXELS_A_SECOND, LONGEST_STEP_SECONDS)
+        wanted = min([now + WATCH_SECONDS, *map(rota.next_look, tracker.tracks)])
+        self.next_look = max(wanted, now + STEP_SECONDS, now + rest)
 
-    @staticmethod
-    def _needs_look(track: Track, time: float) -> bool:
-        return track.tangled or time - track.since < 1 or time - track.seen >= CALM_SECONDS
-
-    def _detect(self, image: Image, regions: list[Region]) -> Detections:
-        found = np.vstack([self._search(image, region) for region in regions])[:MOST_PEOPLE]
-        if len(self._ignored):
-            centres = ((found[:, :2] + found[:, 2:4]) / 2 / image.shape[1::-1])[:, None]
-            inside = (centres >= self._ignored[:, :2]) & (centres <= self._ignored[:, 2:])
-            found = found[~inside.all(axis=2).any(axis=1)]
+    def _look(self, frame: Frame, regions: list[Region]) -> None:
+        image = frame.scaled(*frame.size)
+        if not len(found := self._detect(image, regions)):
+            return
         boxes = found[:, :4]
         scenery = self._background.is_scenery(boxes)
-        return Detections(boxes, found[:, 4], colour_grids(image, boxes), visible_cells(boxes), scenery)
+        detections = Detections(boxes, found[:, 4], colour_grids(image, boxes), visible_cells(boxes), scenery)
+        seen = [track for track in self._tracker.update(frame.number, frame.size, detections) if track.believed]
+        self._report.samples += self._sampler.sample(image, seen)
+        self._attention.notice([track.box[3] - track.box[1] for track in seen])
+        for track in seen:
+            if track.unsent[0].time == track.since:
+                self._alarms.found_people(np.array([point.box for point in track.unsent]))
+            self._report.points += track.unsent
+            track.unsent = []
+
+    def _detect(self, image: Image, regions: list[Region]) -> Floats:
+        height, width = image.shape[:2]
+        if self._detector.whole_frames:
+            found = self._detector.detect(image)
+        else:
+            found = np.vstack([self._search(image, region) for region in regions])[:MOST_PEOPLE]
+        found[:, :4] = found[:, :4].clip(0, (width, height, width, height))
+        wanted = (found[:, 2] - found[:, 0] >= 2) & (found[:, 3] - found[:, 1] >= 8)
+        for left, top, right, bottom in self._ignored:
+            x, y = (found[:, 0] + found[:, 2]) / 2 / width, (found[:, 1] + found[:, 3]) / 2 / height
+            wanted &= (x < left) | (x > right) | (y < top) | (y > bottom)
+        return found[wanted]
 
     def _search(self, image: Image, region: Region) -> Floats:
         height, width = image.shape[:2]
@@ -107,10 +124,9 @@ class Pipeline:
         left, right = _widened(region.left, region.right, across / region.scale, width)
         top, bottom = _widened(region.top, region.bottom, down / region.scale, height)
         found = self._detector.detect(image[top:bottom, left:right], (across, down))
-        found[:, :4] = (found[:, :4] + (left, top, left, top)).clip(0, (width, height, width, height))
+        found[:, :4] += (left, top, left, top)
         x, y = (found[:, 0] + found[:, 2]) / 2, (found[:, 1] + found[:, 3]) / 2
-        inside = (region.left <= x) & (x < region.right) & (region.top <= y) & (y < region.bottom)
-        return found[inside & (found[:, 2:4] - found[:, :2] >= (2, 8)).all(axis=1)]
+        return found[(region.left <= x) & (x < region.right) & (region.top <= y) & (y < region.bottom)]
 
     def _end(self, tracks: list[Track]) -> None:
         for track in tracks:

@@ -14,7 +14,8 @@ from reidstream.worker.tracker import Track
 
 NEW_SAMPLES = 3  # A new track, or one that may have changed person, gets this many good samples quickly.
 QUICK_SECONDS = 0.25
-SLOWEST_SECONDS = 2.0
+SLOWEST_SECONDS = 3.0
+LONGEST_WAIT_SECONDS = 4.0
 GOOD_QUALITY = 0.6
 THUMBNAIL_HEIGHT = 128
 GREY_TINT = 2.0  # Below this spread of the differences between channels, a picture has no colour.
@@ -52,7 +53,7 @@ class Sampler:
         time = tracks[0].seen
         if time - self._grey_checked_at >= 1:
             self._grey, self._grey_checked_at = is_grey(image), time
-        crops = [cut_out(image, *track.unsent[-1].box) for track, _ in chosen]
+        crops = [cut_out(image, *track.box) for track, _ in chosen]
         descriptors = self._describer.describe(crops).astype("<f2")
         return [
             Sample(track.number, time, descriptor.tobytes(), quality, self._grey, self._thumbnail(crop))
@@ -65,10 +66,10 @@ class Sampler:
     def _take_turn(self, track: Track, quality: float) -> bool:
         schedule = self._schedules.setdefault(track.number, _Schedule(track.joints))
         if track.joints != schedule.joints:
-            schedule.joints, schedule.owed, schedule.wait = track.joints, max(schedule.owed, 2), QUICK_SECONDS
+            schedule.joints, schedule.owed, schedule.wait = track.joints, max(schedule.owed, 1), QUICK_SECONDS
         # A poor view is better than none, so the standard is the best that this track has offered.
         shortfall = max(min(GOOD_QUALITY, 0.9 * schedule.best) / max(quality, 0.01), 1)
-        if track.seen - schedule.last < min(schedule.wait * shortfall**2, 2 * SLOWEST_SECONDS):
+        if track.seen - schedule.last < min(schedule.wait * shortfall**2, LONGEST_WAIT_SECONDS):
             return False
         schedule.last, schedule.best = track.seen, max(schedule.best, quality)
         schedule.owed -= 1 if quality >= GOOD_QUALITY else 0.5

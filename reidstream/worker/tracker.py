@@ -1,28 +1,42 @@
 """Follow people inside one camera, by motion and colour. Pure: detections and times in, tracks out."""
 
 from dataclasses import dataclass, field
+from math import hypot
 
 import lap
 import numpy as np
 
-from reidstream.arrays import Floats
-from reidstream.boxes import areas, shared_areas
-from reidstream.wire.sightings import MOST_PEOPLE, Point
+from reidstream.arrays import Floats, Ints
+from reidstream.boxes import areas, at_side, overlaps, shared_areas
+from reidstream.wire.sightings import MOST_PEOPLE, Corners, Point
 from reidstream.worker.glance import Detections, colour_differences
 from reidstream.worker.motion import Motion
 
 START_SCORE = 0.45
+PART_START_SCORE = 0.65  # For a box inside another, which is usually a part of the same person.
 SURE_SCORES = 1.3  # A track is believed once its scores add up to this.
+SCENERY_DOUBT, MOST_DOUBT = 0.3, 4.0  # What each look as scenery takes from that sum, and the most that all can.
+
+# Costs, in nats.
 MOST_COST = 14.0  # Beyond it, a detection is someone else.
 COLOUR_WEIGHT = 12.0
 USUAL_COLOUR_DIFFERENCE = 0.4
 SCORE_WEIGHT = 4.0
 SCENERY_COST = 4.0
 UNSURE_COST = 2.0
+
 COLOUR_MEMORY = 0.25
-UNSURE_PATIENCE = 0.45  # Seconds unseen before a track ends: if not yet believed,
+TANGLED_SHARE = 0.3
+LOST_SECONDS = 0.7
+STRIDE = 0.3  # Whoever stays within this many body heights is at rest.
+
+# Seconds without being found before a track ends,
+UNSURE_PATIENCE = 0.45  # if not yet believed,
 LEAVING_PATIENCE = 0.5  # if it was walking out of the picture,
-PATIENCE = 2.0  # and otherwise.
+PATIENCE = 2.0  # if it is a person's,
+SCENERY_PATIENCE = 15.0  # and if it is a mannequin's, which is followed so as never to be taken for someone new.
+GHOST_SECONDS = 6.0  # A believed track that shows only scenery for this long has been left on a mannequin,
+SETTLED_SECONDS = 30.0  # unless it is someone who walked there, and had rested for this long before they faded in.
 MOST_UNSENT = 32
 
 
@@ -31,16 +45,31 @@ class Track:
     number: int
     since: float
     colours: Floats
-    seen: float = 0
-    evidence: float = 0  # The sum of its scores, while it did not look like scenery.
+    box: Corners
+    resting_at: Corners
+    resting_since: float
+    seen: float
+    looked: float  # When its place was last searched.
+    lively: float  # When it last did not look like scenery.
+    evidence: float = 0
     in_view: float = 1  # The share of the body that nobody hid when it was last seen.
-    joints: int = 0  # How often it was lost or tangled with others, and so may have changed person.
+    joints: int = 0  # How often it may have changed person: it was lost, tangled or at the picture's side.
     tangled: bool = False
+    at_risk: bool = False
     unsent: list[Point] = field(default_factory=list)
 
     @property
     def believed(self) -> bool:
         return self.evidence >= SURE_SCORES
+
+    @property
+    def scenery(self) -> bool:
+        return self.evidence < -SURE_SCORES and self.lively < self.seen
+
+    @property
+    def ghost(self) -> bool:
+        settled = self.resting_since > self.since and self.lively - self.resting_since > SETTLED_SECONDS
+        return self.believed and self.seen - self.lively > GHOST_SECONDS and not settled
 
 
 class Tracker:
@@ -55,38 +84,39 @@ class Tracker:
             self.motion.predict(time - self._time)
         self._time = time
 
-    def update(self, frame: int, found: Detections) -> None:
-        """Continue and start tracks with what was found at the predicted time."""
+    def update(self, frame: int, size: tuple[int, int], found: Detections) -> list[Track]:
+        """Continue and start tracks with what was found at the predicted time. Returns the tracks that were seen."""
         in_view = found.visible.mean(axis=1)
-        roughness = 1 + 2 * np.maximum(0.75 - found.scores, 0) + (1 - in_view)
+        roughness = 2 + 2 * np.maximum(0.75 - found.scores, 0) - in_view
         owners = self._assign(found, roughness)
-        matched = np.flatnonzero(owners >= 0)
+        matched = owners >= 0
         self.motion.correct(owners[matched], found.boxes[matched], roughness[matched])
         self._start_tracks(found, owners)
 
-        boxes = self.motion.boxes
-        shared = shared_areas(boxes, boxes)
-        np.fill_diagonal(shared, 0)
-        sizes = areas(boxes)
-        tangled = (shared > 0.3 * np.minimum(sizes[:, None], sizes)).any(axis=1)
-        for column in np.flatnonzero(owners >= 0).tolist():
-            track, score = self.tracks[owners[column]], float(found.scores[column])
-            now_tangled = bool(tangled[owners[column]])
-            track.joints += (track.tangled and not now_tangled) or self._time - track.seen > 0.7
-            track.seen, track.in_view, track.tangled = self._time, float(in_view[column]), now_tangled
-            track.evidence += 0 if found.scenery[column] else score
-            track.colours += COLOUR_MEMORY * found.visible[column, :, None] * (found.colours[column] - track.colours)
-            left, top, right, bottom = found.boxes[column].tolist()
-            track.unsent.append(Point(track.number, frame, self._time, (left, top, right, bottom), score, now_tangled))
-            del track.unsent[:-MOST_UNSENT]
+        tangled = _tangled(self.motion.boxes, [track.believed for track in self.tracks])
+        seen = []
+        details = zip(owners.tolist(), found.boxes.tolist(), found.scores.tolist(), in_view.tolist(), strict=True)
+        for column, (row, (left, top, right, bottom), score, share) in enumerate(details):
+            if row >= 0:
+                seen.append(track := self.tracks[row])
+                track.in_view = share
+                track.colours += (
+                    COLOUR_MEMORY * found.visible[column, :, None] * (found.colours[column] - track.colours)
+                )
+                point = Point(track.number, frame, self._time, (left, top, right, bottom), score, tangled[row])
+                _follow(track, point, size, scenery=bool(found.scenery[column]))
+        return seen
 
     def retire(self, width: int, height: int) -> list[Track]:
-        """Remove and return the tracks that have been unseen for too long."""
+        """Remove and return the tracks that have not been found for too long."""
         kept = []
         for track, (left, top, right, bottom) in zip(self.tracks, self.motion.boxes.tolist(), strict=True):
-            inside = 0 < (left + right) / 2 < width and 0 < (top + bottom) / 2 < height
-            patience = UNSURE_PATIENCE if not track.believed else PATIENCE if inside else LEAVING_PATIENCE
-            kept.append(self._time - track.seen <= patience)
+            if not track.believed:
+                patience = SCENERY_PATIENCE if track.scenery else UNSURE_PATIENCE
+            else:
+                inside = 0 < (left + right) / 2 < width and 0 < (top + bottom) / 2 < height
+                patience = PATIENCE if inside else LEAVING_PATIENCE
+            kept.append(track.looked - track.seen <= patience and not track.ghost)
         return self._keep(kept)
 
     def retire_all(self) -> list[Track]:
@@ -100,24 +130,55 @@ class Tracker:
         self.motion.keep(np.array(kept))
         return gone
 
-    def _assign(self, found: Detections, roughness: Floats) -> np.ndarray:
+    def _assign(self, found: Detections, roughness: Floats) -> Ints:
         """For each detection, the row of its track, or -1."""
-        if not self.tracks or not len(found.boxes):
+        if not self.tracks:
             return np.full(len(found.boxes), -1)
         believed = np.array([track.believed for track in self.tracks])[:, None]
         difference = colour_differences(np.array([track.colours for track in self.tracks]), found)
         cost = self.motion.surprise(found.boxes, roughness) + SCORE_WEIGHT * np.maximum(0.7 - found.scores, 0)
         cost += COLOUR_WEIGHT * (difference - USUAL_COLOUR_DIFFERENCE)
         cost += np.where(believed, SCENERY_COST * found.scenery, UNSURE_COST)
+        if any(still := [track.scenery for track in self.tracks]):
+            # However long ago it was last looked at, scenery has not moved.
+            boxes = np.array([track.box for track in self.tracks])[still]
+            cost[still] = np.where(overlaps(boxes, found.boxes) > 0.5, SCENERY_COST * ~found.scenery + 2, 2 * MOST_COST)
         return np.asarray(lap.lapjv(cost, extend_cost=True, cost_limit=MOST_COST)[2])
 
-    def _start_tracks(self, found: Detections, owners: np.ndarray) -> None:
+    def _start_tracks(self, found: Detections, owners: Ints) -> None:
         for column in np.flatnonzero((owners < 0) & (found.scores > START_SCORE)).tolist():
             box = found.boxes[column : column + 1]
-            # A box that lies inside another is usually a part of the same person.
             part = (shared_areas(box, found.boxes[owners >= 0]) > 0.85 * areas(box)).any()
-            if len(self.tracks) < MOST_PEOPLE and (not part or found.scores[column] > 0.65):
+            if len(self.tracks) < MOST_PEOPLE and (not part or found.scores[column] > PART_START_SCORE):
                 self._numbers += 1
-                owners[column] = len(self.tracks)
-                self.tracks.append(Track(self._numbers, self._time, found.colours[column].copy(), self._time))
+                owners[column], corners, now = len(self.tracks), tuple(box[0].tolist()), self._time
+                colours = found.colours[column].copy()
+                self.tracks.append(Track(self._numbers, now, colours, corners, corners, now, now, now, now))
                 self.motion.add(box)
+
+
+def _tangled(boxes: Floats, believed: list[bool]) -> list[bool]:
+    """Whether each box overlaps that of a believed track other than its own."""
+    shared, sizes = shared_areas(boxes, boxes), areas(boxes)
+    overlapping: Ints = (shared > TANGLED_SHARE * np.minimum(sizes[:, None], sizes)) @ np.array(believed, int)
+    return [count > own for count, own in zip(overlapping.tolist(), believed, strict=True)]
+
+
+def _follow(track: Track, point: Point, size: tuple[int, int], *, scenery: bool) -> None:
+    at_risk = point.tangled or at_side(point.box, size)
+    was_lost = track.looked > track.seen and point.time - track.seen > LOST_SECONDS
+    track.joints += (track.at_risk and not at_risk) or was_lost
+    track.box, track.tangled, track.at_risk = point.box, point.tangled, at_risk
+    track.seen = track.looked = point.time
+    if not scenery:
+        track.lively, track.evidence = point.time, min(track.evidence + point.score, SURE_SCORES)
+    elif not track.believed:
+        track.evidence = max(track.evidence - SCENERY_DOUBT, -MOST_DOUBT)
+    now, before = point.box, track.resting_at
+    moved = hypot(now[0] + now[2] - before[0] - before[2], now[1] + now[3] - before[1] - before[3]) / 2
+    if moved > STRIDE * (now[3] - now[1]):
+        track.resting_at, track.resting_since = now, point.time
+    if track.scenery:
+        track.unsent.clear()
+    track.unsent.append(point)
+    del track.unsent[:-MOST_UNSENT]
