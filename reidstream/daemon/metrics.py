@@ -19,7 +19,7 @@ _GAUGES: tuple[_Reading, ...] = (
     ("people", "People in view", lambda c: c.people),
 )
 _COUNTERS: tuple[_Reading, ...] = (
-    ("frames", "Frames given to the tracker", lambda c: c.counts.frames),
+    ("frames", "Frames received", lambda c: c.counts.frames),
     ("dropped_frames", "Frames dropped to stay current", lambda c: c.counts.dropped_frames),
     ("bad_packets", "Packets that could not be decoded", lambda c: c.counts.bad_packets),
     ("reconnections", "Attempts to open the stream again", lambda c: c.counts.reconnections),

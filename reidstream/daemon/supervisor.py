@@ -210,8 +210,8 @@ class _Supervisor:
             return
         try:
             plan = prepare(self._keeping_fixed_parts(self._read_settings()), self._role, live=True)
-        except InputError as error:
-            log.error("keeping the old settings: %s", error)
+        except Exception as error:  # Whatever the new settings lead to, the cameras must go on.
+            log.error("keeping the old settings: %s", error, exc_info=not isinstance(error, InputError))
             return
         old, self._plan = self._plan.posts, plan
         for camera, post in old.items():

@@ -1,6 +1,8 @@
 """Small versions of the runs in tools/faults.py."""
 
-from tests.support.processes import free_port, metric, wait_until
+import sys
+
+from tests.support.processes import Program, fetch, free_port, metric, wait_until
 from tools import faults
 
 
@@ -36,6 +38,40 @@ def test_a_frozen_worker_or_matcher_is_replaced(daemon, config, nobody):
         assert not frozen.is_running()
         if title != "matcher":
             wait_until(lambda: metric(port, "reidstream_camera_worker_restarts_total"))
+
+
+HANGING_MATCHER = """
+import os, time
+from reidstream.cli import main
+from reidstream.matcher.identifier import Identifier
+
+def advance(*_):
+    if os.path.exists("hang"):
+        os.remove("hang")
+        time.sleep(3600)
+    return []
+
+Identifier.advance = advance
+main()
+"""
+
+
+def test_a_hung_matcher_fails_its_health_check_and_is_replaced(config, nobody, tmp_path, cleanup):
+    port, settings = free_port(), config("stall_seconds = 5", a={"source": nobody, "loop": True})
+    command = [sys.executable, "-c", HANGING_MATCHER, "run", "--config", settings, "--listen", port]
+    run = cleanup.enter_context(Program(command, cwd=tmp_path, env={"OPENBLAS_NUM_THREADS": "1"}))
+
+    def health():
+        try:
+            return fetch(f"http://127.0.0.1:{port}/healthz") and 200
+        except OSError as error:
+            return getattr(error, "code", None)
+
+    wait_until(lambda: health() == 200)
+    (tmp_path / "hang").touch()
+    wait_until(lambda: health() == 503)
+    run.wait_for_log("the matcher has made no progress")
+    wait_until(lambda: health() == 200)
 
 
 def test_killing_any_process_loses_nothing(tmp_path):

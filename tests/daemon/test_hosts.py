@@ -62,7 +62,7 @@ def test_bad_messages_and_keys_are_counted_while_matching_goes_on(daemon, key_fo
     counted = {reason: metric(port, "reidstream_rejected_messages_total", reason=reason) for reason in bad}
     assert counted == {reason: len(examples) for reason, examples in bad.items()}
     assert metric(port, "reidstream_camera_lost_reports_total", camera="faulty") == 2
-    assert (worker.stop(), matcher.stop()) == (0, 0)
+    assert (matcher.stop(), worker.stop()) == (0, 0)  # Reports that can no longer be sent hold nothing up.
 
 
 @pytest.fixture

@@ -28,7 +28,10 @@ def test_two_streams_give_matches_beside_a_camera_that_is_down(daemon, rtsp, two
     wait_until(lambda: metric(port, "reidstream_camera_frames_total", camera="c0"))
     assert [metric(port, "reidstream_camera_up", camera=name) for name in ("c0", "c1", "bad")] == [1, 1, 0]
     assert fetch(f"http://127.0.0.1:{port}/healthz")
-    assert len(run.family()) == 5
+    threads = {arguments_of(member.pid): member.num_threads() for member in run.family()}
+    assert len(threads) == 5
+    assert threads["reidstream run"] == 1  # Or forking would be unsafe.
+    assert threads["reidstream worker c0"] == 5  # The loop, the reader, the pulse and ZeroMQ's two: no pool.
     ends = [end for member in run.family() for end in member.net_connections("inet")]
     assert {end.laddr for end in ends if end.status == "LISTEN"} == {("127.0.0.1", port)}
     outgoing = {end.raddr for end in ends if end.raddr and end.laddr.port != port}

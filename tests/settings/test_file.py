@@ -9,8 +9,9 @@ from msgspec import inspect
 from reidstream.errors import InputError
 from reidstream.settings import Settings, load
 from reidstream.settings.address import Address
-from reidstream.settings.cameras import MOST_CAMERAS
-from reidstream.settings.root import MOST_BYTES, key_names
+from reidstream.settings.cameras import MOST_CAMERAS, Camera
+from reidstream.settings.matching import Matching
+from reidstream.settings.root import MOST_BYTES, Hosts, key_names
 from tests.support.needs import ROOT
 
 DOOR = '[[cameras]]\nname = "Tür"\nsource = "rtsp://door/live"\n'
@@ -138,11 +139,11 @@ def test_any_file_is_read_or_refused(tmp_path_factory, lines):
         assert "\n" not in str(error)
 
 
-def test_the_manual_names_every_setting_and_its_examples_load(read):
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert [key for key in KEYS if not re.search(rf"`\[*(\w+\.)?{key}\]*`|^{key} =", manual, re.MULTILINE)] == []
-    pages = [(ROOT / "docs" / f"{page}.md").read_text() for page in ("settings", "hosts", "monitoring")]
-    examples = re.findall(r"```toml\n(.*?)```", "".join(pages), re.DOTALL)
+def test_the_manual_names_the_settings_and_its_examples_load(read):
+    manual = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in ("settings", "hosts", "monitoring"))
+    keys = [key for table in (Settings, Camera, Hosts, Matching) for key in table.__struct_fields__]
+    assert [key for key in keys if not re.search(rf"`\[*{key}\]*`", manual)] == []
+    examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     assert examples
     for example in examples:
         assert len(read(example).cameras) == len(tomllib.loads(example).get("cameras", []))

@@ -129,6 +129,13 @@ def test_a_stream_of_nothing_but_bad_packets_is_opened_again(http_camera, watch,
     assert len(server.asked) >= 2
 
 
+def test_a_read_that_ignores_its_timeout_counts_as_a_stall(watch, monkeypatch):
+    monkeypatch.setattr(streams, "LOGIN_RETRY_SECONDS", 0)
+    monkeypatch.setattr(streams.Stream, "_open", lambda _: threading.Event().wait())
+    stream = watch("rtsp://127.0.0.1/never-opened", timeout_seconds=0.2)
+    assert wait_until(lambda: stream.stuck)
+
+
 def test_an_http_camera_cannot_send_us_elsewhere(http_camera, watch):
     server = http_camera(lambda _: [jpeg(1)] * 50)
     assert trouble(watch(server.url + "/moved"))

@@ -121,7 +121,8 @@ class Stream:
             self._news.put(trouble)
             pause = FIRST_RETRY_SECONDS if self._pictured_at > began else min(2 * pause, LONGEST_RETRY_SECONDS)
             self._reader_seen_at = time.monotonic()
-            if self._closed.wait(LOGIN_RETRY_SECONDS if trouble.fault == "login refused" else pause):
+            rest = max(began + pause - self._reader_seen_at, FIRST_RETRY_SECONDS)  # A timeout is a pause too.
+            if self._closed.wait(LOGIN_RETRY_SECONDS if trouble.fault == "login refused" else rest):
                 return
             self._counts.reconnections += 1
 
