@@ -14,7 +14,6 @@ import sys
 import tempfile
 import threading
 import time
-from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -106,7 +105,8 @@ def kills(folder, times=50, seed=0):
             return daemon
 
         daemon = start()
-        daemon.wait_for(type="match")
+        wait_until(lambda: {event["camera"] for event in daemon.events if "person" in event} == {"c0", "c1"})
+        known = {event["person"] for event in daemon.events if "person" in event}
         for turn in range(times):
             time.sleep(chance.uniform(0, 3))
             if victim := (f"worker c{chance.randrange(2)}", "matcher", None)[turn % 3]:
@@ -120,10 +120,11 @@ def kills(folder, times=50, seed=0):
         daemon.wait_for(len(daemon.events), type="match")
         exit_code = daemon.stop()
         orphans += len(daemon.family())
-    return {"exit code": exit_code, "orphans": orphans, **_audit(state, [event for run in printed for event in run])}
+    events = [event for run in printed for event in run]
+    return {"exit code": exit_code, "orphans": orphans, **_audit(state, events, known)}
 
 
-def _audit(state, printed):
+def _audit(state, printed, known):
 
     with closing(sqlite3.connect(state / FILE)) as database:
         (integrity,) = database.execute("PRAGMA integrity_check").fetchone()
@@ -136,7 +137,8 @@ def _audit(state, printed):
         "printed but not stored": sum(stored.get(event["seq"]) != event for event in printed),
         "stored but not printed": len(stored.keys() - {event["seq"] for event in printed}),
         "visits left open": sum(not ended for _, ended in visits),
-        "visits by id": dict(Counter(person for person, _ in visits)),
+        "visits": len(visits),
+        "visits under a new id": sum(person not in known for person, _ in visits),
     }
 
 

@@ -76,6 +76,5 @@ def test_a_hung_matcher_fails_its_health_check_and_is_replaced(config, nobody, t
 
 def test_killing_any_process_loses_nothing(tmp_path):
     result = faults.kills(tmp_path, 3)
-    visits = result.pop("visits by id")
-    assert result.pop("events") and not any(result.values()), result
-    assert len(visits) == 1, visits
+    assert result.pop("events") and result.pop("visits") > 2
+    assert not any(result.values()), result

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import urllib.request
@@ -135,9 +136,14 @@ class Program:
 class Daemon(Program):
     """The command in the background. `events` grows as it prints them, and `arrivals` with the times they came."""
 
-    def __init__(self, *arguments, prefix=(), **options):
+    def __init__(self, *arguments, prefix=(), env=None, **options):
         self.events, self.arrivals = [], []
-        super().__init__([*prefix, *COMMAND, *arguments], **options)
+        self._scratch = tempfile.TemporaryDirectory()  # A killed supervisor leaves its socket's folder behind.
+        super().__init__([*prefix, *COMMAND, *arguments], {"TMPDIR": self._scratch.name} | (env or {}), **options)
+
+    def close(self):
+        super().close()
+        self._scratch.cleanup()
 
     def found(self, after=0, **fields):
         """The events with these fields, from the `after`th event on."""
