@@ -101,6 +101,7 @@ def evaluate(
     if splits:
         drawn = splitting.load(splits, data)
     else:
+        data = data.without_training() if model else data
         drawn = splitting.draw(data, 0 if model else train_people, trials, protocol, seed)
     if model:
         name, evaluation = model.name, experiments.evaluate_model(data, _model(model), drawn, cache)

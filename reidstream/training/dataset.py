@@ -72,6 +72,11 @@ class Dataset:
         """Every row, where there is no published split."""
         return np.flatnonzero([entry.role in (role, None) for entry in self.entries])
 
+    def without_training(self) -> Self:
+        """Less a published split's training images, which testing a finished model does not need."""
+        entries = [entry for entry in self.entries if entry.role != "train"]
+        return type(self)(self.path, self.files, self.layout, entries, self.ignored) if entries else self
+
     def summary(self) -> str:
         cameras = f"{len(self.cameras)} cameras" if len(self.cameras) > 1 else "cameras not told apart"
         layout = f"layout {self.layout}" + (f"; {self.ignored:,} other images ignored" if self.ignored else "")

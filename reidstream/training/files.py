@@ -1,6 +1,7 @@
 """The image files in a folder or a zip file, and their pixels."""
 
 import io
+import lzma
 import os
 import zipfile
 import zlib
@@ -72,14 +73,14 @@ class Zip:
             self._archive = zipfile.ZipFile(path)
         except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
             raise InputError(f"{path} is not a folder, a readable zip file or a CSV file: {error}") from error
-        self._members = {member.filename.replace("\\", "/"): member for member in self._archive.infolist()}
+        self._members = {
+            str(PurePosixPath(member.filename.replace("\\", "/"))): member
+            for member in self._archive.infolist()
+            if not member.is_dir()
+        }
 
     def names(self) -> Iterator[str]:
-        return (
-            name
-            for name in self._members
-            if looks_like_image(name) and not name.endswith("/") and not any(map(_is_litter, name.split("/")))
-        )
+        return (name for name in self._members if looks_like_image(name) and not any(map(_is_litter, name.split("/"))))
 
     def read(self, name: str) -> bytes:
         with self._archive.open(self._members[name]) as member:
@@ -89,7 +90,7 @@ class Zip:
 def content(files: Files, name: str) -> bytes:
     try:
         data = files.read(name)
-    except (OSError, ValueError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+    except (OSError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError) as error:
         raise InputError(f"cannot read the image {files.path / name}: {error}") from error
     if len(data) > MAX_IMAGE_BYTES:
         raise InputError(f"the image {files.path / name} is larger than {MAX_IMAGE_BYTES >> 20} MiB")

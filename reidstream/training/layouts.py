@@ -36,7 +36,7 @@ _FEW = 5  # More cameras than this is plausible, and so few people is not.
 def label(text: str) -> str:
     """One spelling for a person or a camera: 007, 7 and 7.0 are equal, and so are upper and lower case."""
     text = " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").split()).casefold()
-    if re.fullmatch(r"\d[.,]\d+e[+-]?\d\d?", text) and (value := Decimal(text.replace(",", "."))) == int(value):
+    if re.fullmatch(r"\d([.,]\d+)?e\+\d\d?", text) and (value := Decimal(text.replace(",", "."))) == int(value):
         return str(int(value))
     return number[1] if (number := re.fullmatch(r"\+?0*(\d+)(?:[.,]0+)?", text)) else text
 

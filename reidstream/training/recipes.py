@@ -84,8 +84,8 @@ RECIPES: dict[str, dict[str, Recipe]] = {
     "mkml": {
         "best": Recipe(
             (
-                *(Ingredient(Reduction(name, 100, "rbf", anchors=1000), Lssl(ridge=5)) for name in _SOFT),
-                *(Ingredient(Reduction(name, 60, "chi2", anchors=1000), _LSSL, prior=0.5) for name in _TEXTURES),
+                *(Ingredient(Reduction(name, 100, "rbf"), Lssl(ridge=5)) for name in _SOFT),
+                *(Ingredient(Reduction(name, 60, "chi2"), _LSSL, prior=0.5) for name in _TEXTURES),
             ),
             weighting.learned,
         ),

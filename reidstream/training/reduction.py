@@ -15,7 +15,7 @@ class Reduction:
     feature: str
     dimensions: int | None  # None keeps all that a model can hold.
     kernel: KernelName | None = None
-    anchors: int = 2000  # Most training images to compare with. It bounds the time, the memory and the model's size.
+    anchors: int = 1000  # Most training images to compare with. It bounds the time, the memory and the model's size.
 
     def fit(self, features: Floats, seed: int) -> tuple[Projection, Floats]:
         """The projection, and these features' codes."""

@@ -116,6 +116,6 @@ def test_the_packaged_model_is_what_training_on_viper_gives(command, tmp_path):
     # Loosely, since int8 inference rounds differently on other processors.
     assert [part.weight for part in trained.parts] == pytest.approx([part.weight for part in packaged.parts], rel=0.05)
     result = json.loads(
-        command("evaluate", viper, "--method", "fused", "--trials", 2, "--cache", tmp_path, "--json")[1]
+        command("evaluate", viper, "--method", "fused", "--trials", 4, "--cache", tmp_path, "--json")[1]
     )
     assert result["rank"]["1"] >= max(68, *(alone["rank"]["1"] for alone in result["alone"].values()))

@@ -80,6 +80,8 @@ def test_market_keeps_its_published_split(tmp_path):
     crowd.write(tmp_path, lambda p, v: f"gt_bbox/{p:04}_c{v}s1_000001_00.jpg")
     (split,) = splits.draw(Dataset.open(tmp_path))
     assert (split.protocol, len(split.train), len(split.probes), len(split.gallery)) == ("retrieval", 18, 6, 14)
+    (split,) = splits.draw(Dataset.open(tmp_path).without_training(), 0)
+    assert (len(split.train), len(split.probes), len(split.gallery)) == (0, 6, 14)
 
 
 def test_too_many_training_people_is_refused():
