@@ -24,7 +24,7 @@ LAST_TIDYING_SECONDS = 5
 
 
 class Archive:
-    def __init__(self, settings: State, controls: Controls) -> None:
+    def __init__(self, settings: State, controls: Controls, after_seq: int) -> None:
         self._controls = controls
         self._failed = False
         with ExitStack() as stack:
@@ -45,6 +45,8 @@ class Archive:
             if settings.folder:
                 stack.callback(self._finish_tidying)
                 stack.enter_context(closing(Keeper(Path(settings.folder), self.history, controls)))
+            else:
+                self.history.newest_seq = after_seq
             self._stack = stack.pop_all()
 
     @property

@@ -35,8 +35,8 @@ class Journal(Protocol):
 
 
 class Queue:
-    def __init__(self) -> None:
-        self.newest_seq = 0
+    def __init__(self, after_seq: int) -> None:
+        self.newest_seq = after_seq
         self._held: deque[tuple[int, bytes]] = deque(maxlen=MOST_QUEUED)
         self._lock = threading.Lock()
 

@@ -34,8 +34,15 @@ class Publisher:
     """`publish` and `close` belong to the matcher's thread. Only a run that listens needs a registry."""
 
     def __init__(
-        self, settings: Settings, controls: Controls, registry: "CollectorRegistry | None", *, wait_for_stdout: bool
+        self,
+        settings: Settings,
+        controls: Controls,
+        registry: "CollectorRegistry | None",
+        *,
+        wait_for_stdout: bool,
+        after_seq: int = 0,
     ) -> None:
+        """Without a state folder, events are numbered on from `after_seq`."""
         self.records: Mapping[str, bytes] = {}  # The matcher's, as the last run left them.
         self.newest_time: float | None = None
         self.wants_thumbnails = False
@@ -43,7 +50,7 @@ class Publisher:
         self._wait_for_stdout = wait_for_stdout
         self._folder = Path(settings.state.folder) if settings.state.folder else None
         self._stdout_mourned = False
-        self._journal: Journal = Queue()
+        self._journal: Journal = Queue(after_seq)
         self._followers: list[Follower] = []
         with ExitStack() as stack:
             if self._folder or settings.console.listen:
@@ -80,7 +87,9 @@ class Publisher:
     ) -> None:
         from reidstream.outputs.archive import Archive
 
-        self._journal = archive = stack.enter_context(closing(Archive(settings.state, controls)))
+        self._journal = archive = stack.enter_context(
+            closing(Archive(settings.state, controls, self._journal.newest_seq))
+        )
         self.records, self.newest_time = archive.records(), archive.history.newest_time
         self.wants_thumbnails = settings.state.thumbnails
         if settings.console.listen and registry:

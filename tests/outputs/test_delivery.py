@@ -95,6 +95,14 @@ def test_a_stuck_consumer_holds_up_nobody_and_its_drops_are_counted(cleanup, mon
     assert re.search("webhook-1 dropped 5[01] events in all", caplog.text)  # 51 when even the first had timed out.
 
 
+@pytest.mark.parametrize("tables", [{}, {"console": {}}])
+def test_a_matcher_without_state_numbers_on_from_the_one_before(cleanup, tables):
+    receiver = cleanup.enter_context(Receiver())
+    with Stage(after_seq=40, webhooks=[{"url": receiver.url}], **tables) as stage:
+        wait_for(news(stage, 2), receiver)
+    assert [event["seq"] for event in receiver.events] == [41, 42]
+
+
 def test_a_refused_event_is_given_up_but_an_outage_is_waited_out(cleanup, caplog, monkeypatch):
     monkeypatch.setattr("reidstream.outputs.follower.FIRST_PAUSE_SECONDS", 0.001)
     outage = iter([503, 302, 401, 429, 404])

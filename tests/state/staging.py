@@ -102,7 +102,7 @@ class _Discard(Stdout):
 class Stage:
     """Stands where the matcher's process does. Its keywords are tables of the settings."""
 
-    def __init__(self, folder=None, *, cameras=("door", "till"), **tables):
+    def __init__(self, folder=None, *, cameras=("door", "till"), after_seq=0, **tables):
         if folder:
             tables["state"] = {"folder": str(folder), **tables.get("state", {})}
         if "console" in tables:
@@ -115,7 +115,7 @@ class Stage:
         self._turn = threading.RLock()
         self._latest = {}
         with self._turn, mock.patch("reidstream.outputs.publisher.Stdout", _Discard):
-            self.publisher = Publisher(self.settings, self, self.registry, wait_for_stdout=False)
+            self.publisher = Publisher(self.settings, self, self.registry, wait_for_stdout=False, after_seq=after_seq)
             self.identifier = Identifier(self.model, self.settings.matching, self.publisher.records)
             self.time = self.publisher.newest_time or 0.0
         self._tracks = itertools.count(1000 + 1000 * int(self.time))
