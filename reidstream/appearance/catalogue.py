@@ -32,6 +32,7 @@ FEATURES = {
     "soft-ycbcr": Feature(384, colour=True),
     "hsv-cube": Feature(768, colour=True),
     "relative-cube": Feature(600, colour=True),
+    "moments": Feature(360, colour=True),
 }
 
 # Concatenations, for the MKML paper's ablations with one metric.

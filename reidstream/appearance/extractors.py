@@ -7,6 +7,7 @@ import numpy as np
 from reidstream.appearance import colour, texture
 from reidstream.appearance.catalogue import CROP_HEIGHT, CROP_WIDTH, EMBEDDING, JOINED
 from reidstream.appearance.crop import NARROW, Crop
+from reidstream.appearance.moments import Moments
 from reidstream.appearance.stripes import BINS, SoftChannels, SoftCube, Stripes
 from reidstream.arrays import Floats, Image
 from reidstream.errors import InputError
@@ -67,4 +68,5 @@ _HAND_MADE: dict[str, Callable[[], Extractor]] = {
     "soft-ycbcr": lambda: _soft(SoftChannels(), colour.strong_ycbcr),
     "hsv-cube": lambda: _soft(SoftCube((8, 4, 4), hue_first=True), colour.hsv),
     "relative-cube": lambda: _soft(SoftCube((4, 5, 5)), colour.relative),
+    "moments": lambda: _soft(Moments(), lambda image: image),
 }

@@ -8,22 +8,24 @@ from reidstream.appearance.crop import SMALL
 from reidstream.arrays import Floats, Image, Ints
 
 BINS = 16
-_BANDS = 16  # Soft stripes are blends of this many thin ones.
+BANDS = 16  # Soft stripes are blends of this many thin ones.
 _FINE_BINS = 64
 
 
-class Stripes:
-    """Counts labels per stripe and channel, so that all the counts sum to one.
+def column_weights(width: int, spread: float) -> Floats:
+    """The person is in the middle. `spread` is a Gaussian's deviation, in half widths."""
+    return np.asarray(np.exp(-0.5 * (np.linspace(-1, 1, width) / spread) ** 2))
 
-    With a `spread`, pixels weigh less away from the middle column: a Gaussian's deviation, in half widths.
-    """
+
+class Stripes:
+    """Counts labels per stripe and channel, so that all the counts sum to one."""
 
     def __init__(
         self, size: tuple[int, int], stripes: int, channels: int = 1, bins: int = BINS, spread: float = np.inf
     ) -> None:
         width, height = size
         stripe = np.arange(height) * stripes // height
-        weights = np.exp(-0.5 * (np.linspace(-1, 1, width) / spread) ** 2)
+        weights = column_weights(width, spread)
         weights = weights / (weights.sum() * np.bincount(stripe)[stripe, None] * stripes * channels)
         self._first_bins = np.repeat((stripe[:, None] * channels + np.arange(channels)) * bins, width, axis=0).ravel()
         self._weights = np.repeat(weights, channels)
@@ -34,7 +36,7 @@ class Stripes:
         return counts.astype(np.float32).reshape(self._shape)
 
 
-def _blend(fine: int, coarse: int, deviation: float, circular: bool = False) -> Floats:
+def blend(fine: int, coarse: int, deviation: float, circular: bool = False) -> Floats:
     """Shares each fine bin among the coarse bins near it. The deviation is in coarse bins."""
     distances = np.abs((np.arange(fine)[:, None] + 0.5) * coarse / fine - (np.arange(coarse) + 0.5))
     if circular:
@@ -47,9 +49,9 @@ class SoftChannels:
     """A square-rooted histogram of each of a small crop's three channels, in eight stripes."""
 
     def __init__(self) -> None:
-        self._count = Stripes(SMALL, _BANDS, 3, _FINE_BINS, spread=0.6)
-        self._stripes = _blend(_BANDS, 8, 0.45).T
-        self._bins = _blend(_FINE_BINS, BINS, 0.6)
+        self._count = Stripes(SMALL, BANDS, 3, _FINE_BINS, spread=0.6)
+        self._stripes = blend(BANDS, 8, 0.45).T
+        self._bins = blend(_FINE_BINS, BINS, 0.6)
 
     def __call__(self, image: Image) -> Floats:
         stripes = self._stripes @ self._count(image // (256 // _FINE_BINS))
@@ -65,10 +67,10 @@ class SoftCube:
             np.arange(256) * count // 256 * step
             for count, step in zip(self._fine, (second * third, third, 1), strict=True)
         ]
-        self._count = Stripes(SMALL, _BANDS, bins=prod(self._fine), spread=0.55)
-        self._stripes = _blend(_BANDS, 6, 0.45).T
-        self._first = _blend(first, bins[0], 0.4, hue_first).T
-        self._rest = np.kron(_blend(second, bins[1], 0.4), _blend(third, bins[2], 0.4))
+        self._count = Stripes(SMALL, BANDS, bins=prod(self._fine), spread=0.55)
+        self._stripes = blend(BANDS, 6, 0.45).T
+        self._first = blend(first, bins[0], 0.4, hue_first).T
+        self._rest = np.kron(blend(second, bins[1], 0.4), blend(third, bins[2], 0.4))
 
     def __call__(self, image: Image) -> Floats:
         first, second, third = (labels.take(image[..., channel]) for channel, labels in enumerate(self._labels))

@@ -46,7 +46,7 @@ def _with_kissme(*features: str) -> Recipe:
 
 _COLOURS, _TEXTURES = ("nrgb", "hsv", "rgs", "ycbcr"), ("hog", "lbp")
 _MKML = _in_kernels((*_COLOURS, *_TEXTURES))
-_SOFT = ("soft-nrgb", "soft-hsv", "soft-ycbcr", "hsv-cube", "relative-cube")
+_SOFT = ("soft-nrgb", "soft-hsv", "soft-ycbcr", "hsv-cube", "relative-cube", "moments")
 
 _EMBEDDING = Ingredient(Reduction(EMBEDDING, 176), learners.tempered, prior=4)
 # Few anchors and directions keep the daemon cheap. Colour is worth less on other cameras than on those that taught it.

@@ -29,7 +29,7 @@ def test_any_crop_gives_the_catalogues_width_of_finite_numbers(feature):
     rows = describe(feature, noise, noise[:1, :1], noise[::-3, :5], np.zeros_like(noise), np.full_like(noise, 255))
     assert rows.shape == (5, FEATURES[feature].width)
     assert np.isfinite(rows).all()
-    assert rows.min() >= 0
+    assert np.abs(rows).max() <= 1.0001  # The model file's check for overflow relies on it.
 
 
 def test_a_row_is_the_features_side_by_side_whatever_the_batch():
