@@ -14,15 +14,15 @@ _PREFIX = "bookmark/"
 
 
 class Bookmarks:
-    def __init__(self, records: Mapping[str, bytes]) -> None:
-        self._stored = {key: value for key, value in records.items() if key.startswith(_PREFIX)}
+    def __init__(self, records: Mapping[str, bytes], fatal: tuple[int, int] = (0, 0)) -> None:
+        """`fatal` is the run and number of the report that the last matcher died over."""
+        stored = [value for key, value in records.items() if key.startswith(_PREFIX)]
+        self._used = dict(sorted([fatal, *(msgpack.decode(value, type=tuple[int, int]) for value in stored)]))
         self._moved: dict[str, tuple[int, int]] = {}
 
-    def used_before(self, camera: str, run: int) -> int:
+    def used_before(self, run: int) -> int:
         """The last of this run's reports that an earlier matcher used."""
-        record = self._stored.get(_PREFIX + camera)
-        stored_run, seq = msgpack.decode(record, type=tuple[int, int]) if record else (None, 0)
-        return seq if stored_run == run else 0
+        return self._used.get(run, 0)
 
     def move(self, camera: str, report: Report) -> None:
         self._moved[camera] = (report.run, report.seq)

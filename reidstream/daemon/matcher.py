@@ -14,6 +14,7 @@ from reidstream.daemon.bookmarks import Bookmarks
 from reidstream.daemon.cameras import CameraState
 from reidstream.daemon.children import FAILED, Lifeline
 from reidstream.daemon.desk import Desk
+from reidstream.daemon.handover import Handover
 from reidstream.daemon.merge import Merge
 from reidstream.daemon.plan import MatcherPlan
 from reidstream.daemon.progress import Progress
@@ -49,9 +50,9 @@ class WorkerGone(NamedTuple):
     reason: str
 
 
-def run_matcher(plan: MatcherPlan, socket_path: str, mot: Path | None, lifeline: Lifeline) -> int:
+def run_matcher(plan: MatcherPlan, socket_path: str, mot: Path | None, handover: Handover, lifeline: Lifeline) -> int:
     try:
-        _Matcher(plan, socket_path, mot, lifeline).run()
+        _Matcher(plan, socket_path, mot, handover, lifeline).run()
     except OutputError as error:
         log.error("%s", error)
         return FAILED
@@ -65,8 +66,10 @@ def _metrics(cameras: dict[str, CameraState]) -> "Metrics":
 
 
 class _Matcher:
-    def __init__(self, plan: MatcherPlan, socket_path: str, mot: Path | None, lifeline: Lifeline) -> None:
-        self._plan, self._lifeline = plan, lifeline
+    def __init__(
+        self, plan: MatcherPlan, socket_path: str, mot: Path | None, handover: Handover, lifeline: Lifeline
+    ) -> None:
+        self._plan, self._handover, self._lifeline = plan, handover, lifeline
         self._turned_at: float | None = None  # None while starting and stopping, which may rightly take long.
         lifeline.excused = self._excused
         self._wakeup = Wakeup(signal.SIGTERM)
@@ -88,11 +91,13 @@ class _Matcher:
             ring=self._wakeup.ring,
         )
         registry = self._metrics.registry if self._metrics else None
-        self._publisher = Publisher(plan.settings, self._desk, registry, wait_for_stdout=plan.exact)
-        self._identifier = Identifier(plan.model, plan.settings.matching, self._publisher.records)
+        self._publisher = Publisher(
+            plan.settings, self._desk, registry, wait_for_stdout=plan.exact, after_seq=handover.seq
+        )
+        self._identifier = Identifier(plan.model, plan.settings.matching, self._publisher.records or handover.records)
         if self._identifier.gallery_emptied:
             log.warning(GALLERY_EMPTIED)
-        self._bookmarks = Bookmarks(self._publisher.records)
+        self._bookmarks = Bookmarks(self._publisher.records, (handover.run, handover.report))
         self._clock = EventClock(self._publisher.newest_time)
         self._time = self._files_start()
         self._merge = Merge(self._cameras) if plan.exact else None
@@ -163,7 +168,9 @@ class _Matcher:
                 self._merge.add(camera.name, report)
             else:
                 self._bookmarks.move(camera.name, report)
+                self._handover.run, self._handover.report = report.run, report.seq
                 self._use(camera, report)
+                self._handover.report = 0
                 camera.lag_seconds = max(0, self._now() - report.time)
                 if self._metrics:
                     self._metrics.lag.observe(camera.lag_seconds)
@@ -265,9 +272,11 @@ class _Matcher:
         if self._progress and events:
             self._progress.count(events)
             self._progress.make_way()
-        changes = self._identifier.take_changes() if self._plan.settings.state.folder else {}
+        outlived = self._plan.settings.state.folder or not self._plan.exact  # By a later run, or a new matcher.
+        changes = self._identifier.take_changes() if outlived else {}
         if changes:  # Otherwise an empty site would write to its disk every second.
             changes |= self._bookmarks.take_changes()
+        self._handover.note(len(events), changes)
         self._publisher.publish(events, samples, changes)
         if self._metrics:
             self._metrics.count(events)

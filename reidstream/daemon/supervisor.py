@@ -17,6 +17,7 @@ from pathlib import Path
 from msgspec import structs
 
 from reidstream.daemon.children import BAD_INPUT, FAILED, SIGNALS, Child, Lifeline, describe_exit
+from reidstream.daemon.handover import Handover
 from reidstream.daemon.matcher import WorkerGone, run_matcher
 from reidstream.daemon.plan import Plan, Post, Role, prepare
 from reidstream.daemon.wakeup import Wakeup
@@ -92,6 +93,7 @@ class _Supervisor:
     ) -> None:
         self._plan, self._read_settings, self._role = plan, read_settings, role
         self._socket_path, self._mot = socket_path, mot
+        self._handover = Handover.shared()
         self._wakeup = Wakeup(*SIGNALS)
         self._places = {camera: _Place(camera) for camera in ([None] if plan.matcher else []) + list(plan.posts)}
         self._stop_by: float | None = None
@@ -137,7 +139,7 @@ class _Supervisor:
 
     def _be_matcher(self, lifeline: Lifeline) -> int:
         assert self._plan.matcher
-        return run_matcher(self._plan.matcher, self._socket_path, self._mot, lifeline)
+        return run_matcher(self._plan.matcher, self._socket_path, self._mot, self._handover, lifeline)
 
     def _be_worker(self, post: Post, lifeline: Lifeline) -> int:
         assert self._plan.workshop

@@ -96,7 +96,7 @@ class Switchboard:
         self._send(camera, Greeting(wanted, self._files_start, Pong(hello.sent, self._now())))
         if hello.run != camera.run:
             restarted, camera.run = camera.run is not None, hello.run
-            used = max(hello.acknowledged, self._bookmarks.used_before(camera.name, hello.run))
+            used = max(hello.acknowledged, self._bookmarks.used_before(hello.run))
             camera.received = camera.used = camera.acknowledged = used
             if restarted:
                 camera.restarts += 1

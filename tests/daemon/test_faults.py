@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.support.processes import Program, fetch, free_port, metric, wait_until
+from tests.support.processes import Program, events_in, fetch, free_port, metric, wait_until
 from tools import faults
 
 
@@ -40,6 +40,11 @@ def test_a_frozen_worker_or_matcher_is_replaced(daemon, config, nobody):
             wait_until(lambda: metric(port, "reidstream_camera_worker_restarts_total"))
 
 
+def patched(script, settings, folder, *options):
+    command = [sys.executable, "-c", f"import reidstream.daemon\n{script}", "run", "--config", settings, *options]
+    return Program(command, cwd=folder)
+
+
 HANGING_MATCHER = """
 import os, time
 from reidstream.cli import main
@@ -58,8 +63,7 @@ main()
 
 def test_a_hung_matcher_fails_its_health_check_and_is_replaced(config, nobody, tmp_path, cleanup):
     port, settings = free_port(), config("stall_seconds = 5", a={"source": nobody, "loop": True})
-    command = [sys.executable, "-c", HANGING_MATCHER, "run", "--config", settings, "--listen", port]
-    run = cleanup.enter_context(Program(command, cwd=tmp_path, env={"OPENBLAS_NUM_THREADS": "1"}))
+    run = cleanup.enter_context(patched(HANGING_MATCHER, settings, tmp_path, "--listen", port))
 
     def health():
         try:
@@ -72,6 +76,38 @@ def test_a_hung_matcher_fails_its_health_check_and_is_replaced(config, nobody, t
     wait_until(lambda: health() == 503)
     run.wait_for_log("the matcher has made no progress")
     wait_until(lambda: health() == 200)
+
+
+CRASHING_MATCHER = """
+import os
+from reidstream.cli import main
+from reidstream.matcher.identifier import Identifier
+
+def observe(self, camera, sightings, observe=Identifier.observe):
+    if os.path.exists("poison"):
+        os.rename("poison", str(sightings.time))
+    assert not os.path.exists(str(sightings.time))
+    return observe(self, camera, sightings)
+
+Identifier.observe = observe
+main()
+"""
+
+
+def test_a_report_crashes_the_matcher_once_and_no_number_is_reused(config, one_person, tmp_path, cleanup):
+    run = cleanup.enter_context(patched(CRASHING_MATCHER, config(a={"source": one_person, "loop": True}), tmp_path))
+
+    def appearances():
+        return [event for event in events_in("".join(run.printed)) if event["type"] == "appear"]
+
+    wait_until(appearances)
+    (tmp_path / "poison").touch()
+    run.wait_for_log("the matcher died")
+    before = len(appearances())
+    wait_until(lambda: len(appearances()) > before)
+    assert run.log.count("the matcher died") == 1
+    for key in ("seq", "person", "track"):
+        assert appearances()[before][key] > appearances()[before - 1][key]
 
 
 def test_killing_any_process_loses_nothing(tmp_path):

@@ -9,11 +9,12 @@ import sys
 import time
 from contextlib import suppress
 
+import psutil
 import pytest
 
 from reidstream.networks import METRIC
 from tests.support import videos
-from tests.support.processes import events_in, reidstream
+from tests.support.processes import arguments_of, events_in, reidstream
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +36,13 @@ def test_two_files_give_matches_and_a_summary(plain_run):
 @pytest.mark.parametrize("held_back", ["worker c0", "worker c1"])
 def test_the_events_are_the_same_whoever_is_quicker(daemon, two_views, plain_run, tmp_path, held_back):
     run = daemon("run", *two_views, "--mot", tmp_path)
-    with suppress(Exception):  # It may have finished.
-        (slow := run.child(held_back)).suspend()
-        time.sleep(1)
-        slow.resume()
+    while run.process.poll() is None:
+        slow = [member for member in run.family() if arguments_of(member.pid).endswith(held_back)]
+        for number in (signal.SIGSTOP, signal.SIGCONT):
+            for member in slow:
+                with suppress(psutil.NoSuchProcess):
+                    member.send_signal(number)
+            time.sleep(0.1)
     assert run.wait() == 0
     assert "".join(run.printed) == plain_run.stdout
     assert all((tmp_path / name).read_text() for name in ("c0.txt", "c1.txt", "first/c0.txt"))
