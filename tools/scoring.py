@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import av
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -65,7 +66,7 @@ def tally(truth, tracks):
                 given -= 1
                 overlap[:, box] = 0
         rows, columns = np.nonzero(overlap * people[:, 6:])
-        agree.update(zip(people[rows, 1].tolist(), boxes[columns, 1].tolist(), strict=True))
+        agree.update(set(zip(people[rows, 1].tolist(), boxes[columns, 1].tolist(), strict=True)))
     return agree, sum(int(people[:, 6].sum()) for people in truth.values()), given, paired
 
 
@@ -100,6 +101,34 @@ def score(scene, folder):
         missed_links=links * (1 - wrong_share),
         ids=len({i for _, i in agree}),
     )
+
+
+def waits(scene, events):
+    """For each time that someone truly enters a view, the seconds until a box on them there is first announced."""
+    announced = [event for event in events if event["type"] in ("appear", "match")]
+    for path in scene.glob("*.truth.txt"):
+        camera, truth = path.name.removesuffix(".truth.txt"), read_truth(path)
+        with av.open(scene / f"{camera}.mp4") as container:
+            fps = float(container.streams.video[0].average_rate)
+        start = min(event["time"] for event in events if event["camera"] == camera)
+        told = set()
+        for event in (event for event in announced if event["camera"] == camera):
+            frame = min(round((event["time"] - start) * fps) + 1, max(truth))
+            left, top, width, height = event["box"]
+            people = truth.get(frame, np.empty((0, 7)))
+            overlap = overlaps(people[:, 2:6], np.array([[left, top, left + width, top + height]]))[:, 0]
+            if overlap.max(initial=0) > 0.1:
+                told.add((frame, people[overlap.argmax(), 1]))
+        entered = {}
+        for frame in range(1, int(max(truth)) + 2):
+            people = set(truth[frame][:, 1]) if frame in truth else set()
+            for person in entered.keys() - people:
+                if entered.pop(person):
+                    yield np.inf  # They left unannounced.
+            for person in people:
+                if entered.setdefault(person, frame) and (frame, person) in told:
+                    yield (frame - entered[person]) / fps
+                    entered[person] = 0
 
 
 if __name__ == "__main__":

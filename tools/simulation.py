@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -146,7 +147,7 @@ class Tally:
     def final_links(self):
         """Precision and recall after the corrections, of the links from each track to its id's previous one."""
         chains = [[self.truth[track] for track in sorted(tracks)] for tracks in self.ids.values()]
-        links = [a == b for chain in chains for a, b in zip(chain, chain[1:], strict=False)]
+        links = [a == b for chain in chains for a, b in pairwise(chain)]
         return sum(links) / max(len(links), 1), sum(links) / max(self.returns, 1)
 
     @property

@@ -6,13 +6,14 @@ from typing import NoReturn
 
 import typer
 
-from reidstream.cli import demo, history, running, training
+from reidstream.cli import adapt, demo, history, running, training
 from reidstream.errors import InputError
 
 COMMANDS = [
     *demo.COMMANDS,
     *running.COMMANDS,
     *training.COMMANDS,
+    *adapt.COMMANDS,
     *history.COMMANDS,
 ]
 

@@ -13,7 +13,7 @@ from reidstream.matcher.overlaps import Overlaps
 from reidstream.matcher.track import Track, seen_together
 
 REACH_SECONDS = 15.0
-TRACKER_ODDS = 0.5  # What the tracker's own opinion is worth where it had reason to doubt.
+JOINT_ODDS = -1.5  # Two people who meet are on one spot too, so at a joint an unbroken path says this much less.
 LEAST_WEIGHT = 0.8  # Of the samples on either side.
 CUT_ODDS = 1.0
 PLAIN_SIMILARITY = 0.45  # A track is not suspected while its two parts are more alike than this,
@@ -43,7 +43,7 @@ class Cutter:
         for time in self._suspects(track, joints, rest, others):
             head, tail = track.split(time)
             before = [*rest, head]
-            staying = self._association.weigh([tail], before).odds + TRACKER_ODDS
+            staying = self._association.weigh([tail], before).odds + JOINT_ODDS
             likely = self._association.likely([tail], others, staying)
             for gain, cuts in [(0, []), *(self._joining(tail, before, person, time) for person, _ in likely)]:
                 if gain - staying > best_gain:
@@ -63,7 +63,7 @@ class Cutter:
             theirs = [other for other in person.tracks if other is not blockers[0]] + [head]
             rest = [other for other in ours if other is not track]
             joining = max(weigh([track], theirs).odds - weigh([track], rest).odds, weigh(ours, theirs).odds)
-            gain = joining - max(weigh([tail], theirs).odds + TRACKER_ODDS, 0)
+            gain = joining - max(weigh([tail], theirs).odds + JOINT_ODDS, 0)
             if gain > best_gain:
                 best_gain, best = gain, Cut(blockers[0], time)
         return best
@@ -106,7 +106,7 @@ class Cutter:
         other_head, other_tail = other.split(other_time)
         theirs = [t for t in person.tracks if t is not other] + [other_head]
         swapped = max(weigh([other_tail], before).odds, 0)
-        staying = max(weigh([other_tail], theirs).odds + TRACKER_ODDS, 0)
+        staying = max(weigh([other_tail], theirs).odds + JOINT_ODDS, 0)
         return weigh([tail], theirs).odds + swapped - staying, [Cut(other, other_time)]
 
 

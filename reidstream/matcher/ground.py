@@ -11,7 +11,7 @@ import numpy as np
 
 from reidstream.arrays import Floats, Ints
 
-MISFIT = 0.16  # One person's usual distance from where the mapping puts them, in body heights.
+MISFIT = 0.14  # One person's usual distance from where the mapping puts them, in body heights.
 CROWDING = 0.15  # Strangers near any one person, per square body height.
 LEAST_WITNESSES = 3
 LEAST_PROOF = 8.0

@@ -1,11 +1,12 @@
 """The matcher as the rest of the program sees it: sightings in, events out."""
 
 from collections.abc import Callable, Mapping
+from math import inf
 from typing import NamedTuple
 
 from reidstream.events import AboutPerson, Box, Event
 from reidstream.matcher.agenda import Agenda
-from reidstream.matcher.ledger import Ledger, box_of
+from reidstream.matcher.ledger import Ledger, as_box
 from reidstream.matcher.looks import Looks
 from reidstream.matcher.memory import Memory
 from reidstream.matcher.records import Records
@@ -79,7 +80,7 @@ class Identifier:
         memory.routes.state(settings.links)
         kept = model.fingerprint == former.model.fingerprint
         if not kept:
-            self.forget_before(float("inf"))
+            self.forget_before(inf)
         if (looks := Looks(model)).digest != former.digest or not kept:
             looks.adopt([t for view in self._agenda.views.values() for t in view.live.values() if t.weight])
             memory.gallery.use(looks)
@@ -89,10 +90,10 @@ class Identifier:
         """The records to store since the last call. None deletes one."""
         return self._records.take_changes()
 
-    def present(self, camera: str) -> list[tuple[int, int, Box]]:
-        """The person, track and box of everyone in view."""
+    def present(self, camera: str, at: float = inf) -> list[tuple[int, int, Box]]:
+        """The person, track and box of everyone in view. Each box is where it was at that time, or was last seen."""
         view = self._agenda.views.get(camera)
-        return [(t.person, t.number, box_of(t)) for t in view.live.values() if t.person] if view else []
+        return [(t.person, t.number, as_box(t.box_at(at))) for t in view.live.values() if t.person] if view else []
 
     def links(self) -> list[SiteLink]:
         routes, overlaps = self._memory.routes, self._memory.overlaps

@@ -114,7 +114,7 @@ class Ledger:
             "person": track.person,
             "camera": track.camera,
             "track": track.number,
-            "box": box_of(track),
+            "box": as_box(track.stop.box),
             "since": round(track.since, 3),
         }
 
@@ -123,8 +123,8 @@ class Ledger:
         return fields | {"time": round(self.time, 3)}
 
 
-def box_of(track: Track) -> Box:
-    left, top, right, bottom = track.stop.box
+def as_box(corners: Sequence[float]) -> Box:
+    left, top, right, bottom = corners
     return round(left), round(top), round(right - left), round(bottom - top)
 
 

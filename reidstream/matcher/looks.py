@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import asinh, sqrt
+from math import asinh, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,10 @@ LEAST_ANONYMOUS_PEOPLE = 10  # A mean of fewer is somebody's features, and is no
 # Variances, where that between people is 1: between views of one person, and between samples of one view.
 VIEW_NOISE = 0.35
 SAMPLE_NOISE = 1.3
+QUALITY_POWER = 2
+MOST_CERTAINTY = 0.8
+HOPELESS_ODDS = -3.5
+CHOICE_COST = 1.0
 # One person's similarity if there were no noise: across cameras, in one camera, and from grey to colour video.
 ACROSS_CAMERAS = 0.85
 IN_ONE_CAMERA = 1.0
@@ -45,6 +49,8 @@ class Look(NamedTuple):
     cameras: dict[str, float]  # Each one's share of the vector.
     grey: bool
     twin: float  # See `Track.twin`.
+    views: "Sequence[Look]"  # Each track's own look, if there are several,
+    vectors: Floats  # and their vectors.
 
 
 @dataclass(slots=True)
@@ -104,26 +110,35 @@ class Looks:
         return track.vector
 
     def directions(self, codes: Floats, track: Track) -> Floats:
-        """Codes from the track's camera as unit vectors, in which colour has its fixed share, or none."""
+        """Codes from the track's camera, as unit vectors from its mean."""
         bias = self._biases.get((track.camera, track.grey))
-        centred = codes - bias.mean if bias else codes
+        return self.unit(codes - bias.mean if bias else codes, track.grey)
+
+    def unit(self, centred: Floats, grey: bool) -> Floats:
+        """Unit vectors in which colour has its fixed share, or none."""
         lengths = np.sqrt(np.square(centred) @ self._kinds.T + 1e-20)
-        return np.asarray(centred * (self._shares[track.grey] / lengths @ self._kinds), np.float32)
+        return np.asarray(centred * (self._shares[grey] / lengths @ self._kinds), np.float32)
 
     def pooled(self, tracks: Sequence[Track]) -> Look:
-        weights = [1 / (VIEW_NOISE + SAMPLE_NOISE / track.weight) for track in tracks]
+        views = [self._view(track) for track in tracks]
+        if len(views) == 1:
+            return views[0]
+        weights = [view.certainty / (1 - view.certainty) for view in views]
         total = sum(weights)
-        if len(tracks) == 1:
-            return Look(
-                self.vector(tracks[0]), total / (1 + total), {tracks[0].camera: 1}, tracks[0].grey, tracks[0].twin
-            )
         cameras: dict[str, float] = {}
         for track, weight in zip(tracks, weights, strict=True):
             cameras[track.camera] = cameras.get(track.camera, 0) + weight / total
-        vector = np.array(weights, np.float32) @ [self.vector(track) for track in tracks]
+        vectors = np.array([view.vector for view in views])
+        vector = np.array(weights, np.float32) @ vectors
         vector /= sqrt(float(vector @ vector)) + 1e-10
-        twin = max(track.twin for track in tracks)
-        return Look(vector, total / (1 + total), cameras, all(track.grey for track in tracks), twin)
+        grey, twin = all(view.grey for view in views), max(view.twin for view in views)
+        return Look(vector, min(total / (1 + total), MOST_CERTAINTY), cameras, grey, twin, views, vectors)
+
+    def _view(self, track: Track) -> Look:
+        """One track's look. Poor samples err alike, so many of them do not make a good one."""
+        noise = VIEW_NOISE / max(track.quality, 0.05) ** QUALITY_POWER + SAMPLE_NOISE / track.weight
+        vector = self.vector(track)
+        return Look(vector, 1 / (1 + noise), {track.camera: 1}, track.grey, track.twin, (), vector[None])
 
     def similarity(self, a: Look, b: Look) -> float:
         if a.grey == b.grey:
@@ -132,12 +147,21 @@ class Looks:
         return float(x @ y) / sqrt(float(x @ x) * float(y @ y) + 1e-20)
 
     def evidence(self, a: Look, b: Look) -> float:
-        one_camera = sum(share * b.cameras.get(camera, 0) for camera, share in a.cameras.items())
-        agreement = GREY_TO_COLOUR if a.grey != b.grey else 1
-        odds = log_odds(self.similarity(a, b), agreement * sqrt(a.certainty * b.certainty), one_camera)
+        odds = self._odds(a, b)
+        if a.views and b.views and HOPELESS_ODDS < odds < SURE_FOR:
+            # From behind, someone may resemble only one of their earlier views.
+            similarities = a.vectors @ b.vectors.T
+            row, column = divmod(int(similarities.argmax()), len(b.vectors))
+            closest = self._odds(a.views[row], b.views[column])
+            odds = max(odds, closest - CHOICE_COST * log(similarities.size))
         if odds <= 0 or (twin := max(a.twin, b.twin)) <= TWIN_ODDS:
             return odds
         return max(odds - twin + TWIN_ODDS, odds * TWIN_ODDS / twin / 2)
+
+    def _odds(self, a: Look, b: Look) -> float:
+        one_camera = sum(share * b.cameras.get(camera, 0) for camera, share in a.cameras.items())
+        agreement = GREY_TO_COLOUR if a.grey != b.grey else 1
+        return log_odds(self.similarity(a, b), agreement * sqrt(a.certainty * b.certainty), one_camera)
 
     def find_twins(self, tracks: Sequence[Track]) -> None:
         """Note how alike those are who stand apart in one picture, as staff in one uniform do."""

@@ -40,6 +40,7 @@ class _Track(Struct, array_like=True):
     apart: frozenset[int]
     weight: float
     grey_weight: float
+    quality: float
     twin: float
     descriptor: bytes  # float16.
 
@@ -126,15 +127,17 @@ class Records:
             memory.routes.watch(track.camera, track.since)
             memory.gallery.add(track, track.person)
         memory.gallery.changed.clear()
-        memory.lessons.kept = {lesson.key: lesson for lesson in read_lessons(stored)[1]}
+        memory.lessons.kept = {lesson.key: lesson for lesson in read_lessons(stored, header.fingerprint)}
         memory.lessons.stored = set(memory.lessons.kept)
         looks.refresh()
 
 
-def read_lessons(stored: Mapping[str, bytes]) -> tuple[str, list[Lesson]]:
-    """The fingerprint of the model that described them, and the lessons in order of time."""
+def read_lessons(stored: Mapping[str, bytes], fingerprint: str) -> list[Lesson]:
+    """The lessons in order of time, for a model with this fingerprint."""
+    if stored and _read_header(stored).fingerprint != fingerprint:
+        raise InputError("the state was written with a model of other features; give that model with --model")
     lessons = [msgpack.decode(value, type=Lesson) for _, value in _of_kind(stored, "lesson")]
-    return _read_header(stored).fingerprint, sorted(lessons, key=lambda lesson: (lesson.time, lesson.key))
+    return sorted(lessons, key=lambda lesson: (lesson.time, lesson.key))
 
 
 def _read_header(stored: Mapping[str, bytes]) -> _Header:

@@ -1,6 +1,7 @@
 """One unbroken view of one person in one camera, as the matcher remembers it."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from math import floor, nan
@@ -63,6 +64,7 @@ class Track:
     # Its appearance: weighted means over all its samples.
     weight: float = 0
     grey_weight: float = 0
+    quality: float = 0
     descriptor: Floats = field(default_factory=lambda: _NOTHING)
     code: Floats = field(default_factory=lambda: _NOTHING)
     twin: float = 0  # The most that appearance has said for anyone who was certainly someone else.
@@ -127,6 +129,12 @@ class Track:
         head = copy(self)
         return head, head.cut(time)
 
+    def box_at(self, time: float) -> Sequence[float]:
+        if time >= self.seen or not self.points:
+            return self.stop.box
+        times, *sides = np.array([(point.time, *point.box) for point in self.points[-16:]]).T
+        return [float(np.interp(time, times, side)) for side in sides]
+
     def settle(self) -> None:
         self.points, self.glimpses, self.joints, self.places, self.rivals = [], [], [], [], []
         self.descriptor = self.descriptor.astype(np.float16)
@@ -158,6 +166,7 @@ class Track:
         share = weight / self.weight
         descriptor = np.frombuffer(glimpse.sample.descriptor, "<f2").astype(np.float32)
         self.descriptor = self.descriptor + share * (descriptor - self.descriptor)
+        self.quality += share * (glimpse.weight - self.quality)
         self.code = self.code + share * (glimpse.code - self.code)
         self.vector = None
 

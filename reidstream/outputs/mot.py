@@ -16,9 +16,9 @@ from reidstream.events import Appear, Event, Leave, Match, Merge, Reassign
 from reidstream.wire.sightings import Sightings
 
 FIRST_ID_REACH_SECONDS = 1.5
-LONGEST_BRIDGE_SECONDS = 6.0  # Someone who vanishes and is back within this long was hidden, unless it was at the edge.
+LONGEST_BRIDGE_SECONDS = 10.0  # Someone who is back within this long was hidden, unless it was at the edge.
 LONGEST_EDGE_BRIDGE_SECONDS = 1.0
-OVERHANG_SECONDS = 0.15  # People come and go between two looks, so each track reaches this far past its ends.
+OVERHANG_SECONDS = 0.2  # People come and go between two looks, so each track reaches this far past its ends.
 
 # The columns of a spooled point, and of a row once its track is replaced by its person.
 TRACK, FRAME, TIME, LEFT, TOP, RIGHT, BOTTOM, AT_EDGE = range(8)
@@ -86,31 +86,47 @@ class MotWriter:
             _write(self._folder / "first" / f"{file_stem(camera)}.txt", np.vstack(first))
 
     def _filled_tracks(self, points: Floats) -> Iterator[tuple[_Track, Floats]]:
-        """Each announced track with a row for every frame, up to its person's next track if they were only hidden."""
+        """Each announced track with a row for every frame."""
         if not len(points):
             return
         frames = points[:, FRAME].min(), points[:, FRAME].max()
         points = points[np.lexsort((points[:, FRAME], points[:, TRACK]))]
-        paths: dict[int, list[tuple[_Track, Floats]]] = defaultdict(list)
+        people: dict[int, list[tuple[_Track, Floats]]] = defaultdict(list)
         for own in np.split(points, np.flatnonzero(np.diff(points[:, TRACK])) + 1):
             if (track := self._tracks.get(int(own[0, TRACK]))) and own[0, TIME] <= track.until:
-                paths[track.person].append((track, own[own[:, TIME] <= track.until]))
-        for path in paths.values():
-            path.sort(key=lambda part: part[1][0, FRAME])
-            taken = frames[0] - 1
-            for (track, own), next_rows in zip_longest(path, [own for _, own in path[1:]]):
-                following, following_end = (None, 0) if next_rows is None else (next_rows[0], next_rows[-1, FRAME])
-                overhang = round(OVERHANG_SECONDS * np.ptp(own[:, FRAME]) / max(np.ptp(own[:, TIME]), 1e-3))
-                last = min(own[-1, FRAME] + overhang, frames[1], np.inf if following is None else following[FRAME] - 1)
-                if following is not None and following[FRAME] <= own[-1, FRAME] <= following_end:
-                    last = following[FRAME] - 1  # It ran on with someone else.
-                elif following is not None and _was_hidden(own[-1], following):
-                    own, last = np.vstack([own, following]), following[FRAME] - 1
-                else:
-                    last = max(last, own[-1, FRAME])
-                wanted = np.arange(max(own[0, FRAME] - overhang, taken + 1), last + 1)
-                taken = max(taken, last)
-                yield track, np.column_stack([np.interp(wanted, own[:, FRAME], column) for column in own.T])
+                people[track.person].append((track, own[own[:, TIME] <= track.until]))
+        for parts in people.values():
+            parts.sort(key=lambda part: part[1][0, FRAME])
+            filled = _filled([own for _, own in parts], *frames)
+            yield from zip([track for track, _ in parts], filled, strict=True)
+
+
+def _filled(tracks: list[Floats], first_frame: float, last_frame: float) -> Iterator[Floats]:
+    """One person's tracks in order of starting, with no frame twice. Where they were only hidden, a gap is filled."""
+    taken = first_frame - 1
+    for own, following in zip_longest(tracks, tracks[1:]):
+        start, end = _overhang(own[::-1]), _overhang(own)
+        last = min(end[FRAME], last_frame)
+        if following is not None and following[-1, FRAME] >= own[-1, FRAME]:
+            last = min(last, following[0, FRAME] - 1)  # If the two overlap, the earlier ran on with someone else.
+            if _was_hidden(own[-1], following[0]):
+                end, last = following[0], following[0, FRAME] - 1
+        known = np.vstack([start, own, end])
+        wanted = np.arange(max(start[FRAME], taken + 1), last + 1)
+        taken = max(taken, last)
+        yield np.column_stack([np.interp(wanted, known[:, FRAME], column) for column in known.T])
+
+
+def _overhang(points: Floats) -> Floats:
+    """A point a little beyond the last. The box moves on, unless the picture's edge has stopped it."""
+    before, last = points[max(len(points) - 3, 0)], points[-1]
+    share = min(OVERHANG_SECONDS / max(abs(last[TIME] - before[TIME]), 1e-3), 1)
+    beyond: Floats = last + share * (last - before)
+    beyond[FRAME] = round(beyond[FRAME])
+    beyond[[TOP, BOTTOM]] = last[[TOP, BOTTOM]]
+    if last[AT_EDGE] or beyond[RIGHT] - beyond[LEFT] < (last[RIGHT] - last[LEFT]) / 2:
+        beyond[[LEFT, RIGHT]] = last[[LEFT, RIGHT]]
+    return beyond
 
 
 def _at_edge(box: tuple[float, float, float, float], size: tuple[int, int]) -> bool:

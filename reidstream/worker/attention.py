@@ -3,16 +3,27 @@
 from collections import deque
 from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
 from reidstream.arrays import Floats
 from reidstream.worker.detector import GRID, USUAL_AREA
 
-PERSON_PIXELS = 56  # The detector does as well on people of this height as on larger ones.
+PERSON_PIXELS = 64  # The detector finds someone who is alone about as well at this height as at any greater,
+CROWDED_PERSON_PIXELS = 80  # but needs this to part people who overlap.
 MOST_SCALE = 1.5
 MOST_AREA = 2 * USUAL_AREA
 SWEEP_SECONDS = 8.0  # How often a frame with movement is searched whole, for people smaller than any seen yet.
+
+
+class Target(NamedTuple):
+    """Where a track is expected."""
+
+    box: list[float]
+    doubt: float  # In body heights.
+    crowded: bool
+    due: bool
 
 
 @dataclass(slots=True)
@@ -73,29 +84,24 @@ class Attention:
         """Take the heights of people seen."""
         self._heights.extend(heights)
 
-    def regions(self, time: float, tracked: Floats, doubts: Floats, due: list[bool], changes: Floats) -> list[Region]:
-        if time - self._swept_at > SWEEP_SECONDS and (len(changes) or self._swept_at < 0):
+    def regions(self, time: float, targets: list[Target], changes: Floats) -> list[Region]:
+        if time - self._swept_at > SWEEP_SECONDS and (len(changes) or self._swept_at == -np.inf):
             self._swept_at = time
             if len(self._heights) >= 20:
                 self._small_height = sorted(self._heights)[len(self._heights) // 10]
             return [Region(0, 0, self._width, self._height, self._usual_scale)]
         wanted = []
-        for box, doubt, is_due in zip(tracked.tolist(), doubts.tolist(), due, strict=True):
+        for box, doubt, crowded, due in targets:
             height = box[3] - box[1]
-            wanted.append(self._around(box, height * min(0.15 + 1.5 * doubt, 0.6), height * 0.18, height, is_due))
+            scale = (CROWDED_PERSON_PIXELS if crowded else PERSON_PIXELS) / height
+            wanted.append(self._around(box, height * min(0.15 + 1.5 * doubt, 0.6), height * 0.18, scale, due))
         small = max(self._small_height, PERSON_PIXELS / self._usual_scale)
         for box in changes.tolist():
             # It may be only a head or a foot that moved.
-            wanted.append(
-                self._around(box, small * 0.3, max(small * 0.2, (1.5 * small - box[3] + box[1]) / 2), small, True)
-            )
-        regions = [
-            region
-            for region in _joined(
-                [region for region in wanted if region.right > region.left and region.bottom > region.top]
-            )
-            if region.due
-        ]
+            down = max(small * 0.2, (1.5 * small - box[3] + box[1]) / 2)
+            wanted.append(self._around(box, small * 0.3, down, PERSON_PIXELS / small, due=True))
+        inside = [region for region in wanted if region.right > region.left and region.bottom > region.top]
+        regions = [region for region in _joined(inside) if region.due]
         if not regions:
             return []
         whole = regions[0]
@@ -108,7 +114,7 @@ class Attention:
             region.scale *= shrink
         return regions
 
-    def _around(self, box: list[float], across: float, down: float, height: float, due: bool) -> Region:
+    def _around(self, box: list[float], across: float, down: float, scale: float, due: bool) -> Region:
         left, top, right, bottom = box
         corners = (
             max(left - across, 0),
@@ -116,4 +122,4 @@ class Attention:
             min(right + across, self._width),
             min(bottom + down, self._height),
         )
-        return Region(*corners, min(PERSON_PIXELS / height, MOST_SCALE), due)
+        return Region(*corners, min(scale, MOST_SCALE), due)

@@ -9,7 +9,7 @@ from reidstream.arrays import Floats, Image
 from reidstream.settings.networks import DetectorSettings
 from reidstream.wire.sightings import MOST_PEOPLE, Sightings
 from reidstream.worker import rota
-from reidstream.worker.attention import Attention, Region
+from reidstream.worker.attention import Attention, Region, Target
 from reidstream.worker.background import Background
 from reidstream.worker.detector import Detector
 from reidstream.worker.frame import Frame
@@ -75,9 +75,14 @@ class Pipeline:
         explained = (swept + 0.1 * motion.heights[:, None] * (-1, -1, 1, 1))[people]
         changes = self._background.changes(frame.grey(*self._background.size), explained)
         due = [rota.next_look(track) <= now + EARLY_SECONDS for track in tracker.tracks]
-        near = np.logical_or(people, due)
-        changes = self._alarms.worth_a_look(now, changes)
-        regions = self._attention.regions(now, boxes[near], motion.doubts[near], list(compress(due, near)), changes)
+        targets = [
+            Target(box, doubt, track.tangled, is_due)
+            for track, box, doubt, is_due in zip(
+                tracker.tracks, boxes.tolist(), motion.doubts.tolist(), due, strict=True
+            )
+            if is_due or not track.scenery
+        ]
+        regions = self._attention.regions(now, targets, self._alarms.worth_a_look(now, changes))
         looked_at = list(compress(tracker.tracks, due))
         if regions:
             self._look(frame, regions)

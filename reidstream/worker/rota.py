@@ -9,9 +9,7 @@ from reidstream.worker.tracker import Track
 
 # How long a track may go without a look.
 UNSURE_SECONDS = 0.135
-TANGLED_SECONDS = 0.19
-YOUNG_SECONDS = 0.26
-LOST_SECONDS = 0.26
+BUSY_SECONDS = 0.26  # While it is young, lost or tangled with another.
 CALM_SECONDS = 0.52
 RESTING_SECONDS = 1.0
 SCENERY_SECONDS = 5.0
@@ -28,12 +26,8 @@ def next_look(track: Track) -> float:
         wait = SCENERY_SECONDS
     elif not track.believed:
         wait = UNSURE_SECONDS
-    elif track.looked > track.seen:
-        wait = LOST_SECONDS
-    elif track.tangled:
-        wait = TANGLED_SECONDS
-    elif track.seen - track.since < YOUTH_SECONDS:
-        wait = YOUNG_SECONDS
+    elif track.looked > track.seen or track.tangled or track.seen - track.since < YOUTH_SECONDS:
+        wait = BUSY_SECONDS
     else:
         wait = RESTING_SECONDS if track.seen - track.resting_since > REST_SECONDS else CALM_SECONDS
     return track.looked + wait

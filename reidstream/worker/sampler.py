@@ -14,7 +14,7 @@ from reidstream.worker.tracker import Track
 
 NEW_SAMPLES = 3  # A new track, or one that may have changed person, gets this many good samples quickly.
 QUICK_SECONDS = 0.25
-SLOWEST_SECONDS = 3.0
+SLOWEST_SECONDS = 2.0
 LONGEST_WAIT_SECONDS = 4.0
 GOOD_QUALITY = 0.6
 THUMBNAIL_HEIGHT = 128

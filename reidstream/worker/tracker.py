@@ -12,14 +12,14 @@ from reidstream.wire.sightings import MOST_PEOPLE, Corners, Point
 from reidstream.worker.glance import Detections, colour_differences
 from reidstream.worker.motion import Motion
 
-START_SCORE = 0.45
+START_SCORE = 0.38
 PART_START_SCORE = 0.65  # For a box inside another, which is usually a part of the same person.
 SURE_SCORES = 1.3  # A track is believed once its scores add up to this.
 SCENERY_DOUBT, MOST_DOUBT = 0.3, 4.0  # What each look as scenery takes from that sum, and the most that all can.
 
 # Costs, in nats.
-MOST_COST = 14.0  # Beyond it, a detection is someone else.
-COLOUR_WEIGHT = 12.0
+MOST_COST = 11.0  # Beyond it, a detection is someone else.
+COLOUR_WEIGHT = 14.0
 USUAL_COLOUR_DIFFERENCE = 0.4
 SCORE_WEIGHT = 4.0
 SCENERY_COST = 4.0
@@ -33,7 +33,7 @@ STRIDE = 0.3  # Whoever stays within this many body heights is at rest.
 # Seconds without being found before a track ends,
 UNSURE_PATIENCE = 0.45  # if not yet believed,
 LEAVING_PATIENCE = 0.5  # if it was walking out of the picture,
-PATIENCE = 2.0  # if it is a person's,
+PATIENCE = 1.5  # if it is a person's,
 SCENERY_PATIENCE = 15.0  # and if it is a mannequin's, which is followed so as never to be taken for someone new.
 GHOST_SECONDS = 6.0  # A believed track that shows only scenery for this long has been left on a mannequin,
 SETTLED_SECONDS = 30.0  # unless it is someone who walked there, and had rested for this long before they faded in.
