@@ -92,12 +92,12 @@ def reconnections(folder, times=500):
     return {"early": readings[times // 10], "late": readings[-1]}
 
 
-def kills(folder, times=50, seed=0):
+def kills(folder, times=50, seed=0, views=("c0", "c1")):
     """Kill -9 a worker, the matcher and the supervisor in turn, at random moments, while one person walks about."""
     chance, state = random.Random(seed), folder / "state"
     printed, orphans = [], 0
     with RtspServer(folder) as server, ExitStack() as stack:
-        cameras = [f"{c}={server.play(c, videos.cut(f'terrace/{c}', folder, 8, 6))}" for c in ("c0", "c1")]
+        cameras = [f"{c}={server.play(c, videos.cut(f'terrace/{c}', folder, 8, 6))}" for c in views]
 
         def start():
             daemon = stack.enter_context(Daemon("run", *cameras, "--state", state))
@@ -105,11 +105,11 @@ def kills(folder, times=50, seed=0):
             return daemon
 
         daemon = start()
-        wait_until(lambda: {event["camera"] for event in daemon.events if "person" in event} == {"c0", "c1"})
+        wait_until(lambda: {event["camera"] for event in daemon.events if "person" in event} == set(views))
         known = {event["person"] for event in daemon.events if "person" in event}
         for turn in range(times):
             time.sleep(chance.uniform(0, 3))
-            if victim := (f"worker c{chance.randrange(2)}", "matcher", None)[turn % 3]:
+            if victim := (f"worker {chance.choice(views)}", "matcher", None)[turn % 3]:
                 daemon.child(victim).kill()
                 continue
             daemon.signal(signal.SIGKILL)

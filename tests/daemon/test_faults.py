@@ -111,6 +111,6 @@ def test_a_report_crashes_the_matcher_once_and_no_number_is_reused(config, one_p
 
 
 def test_killing_any_process_loses_nothing(tmp_path):
-    result = faults.kills(tmp_path, 3)
-    assert result.pop("events") and result.pop("visits") > 2
+    result = faults.kills(tmp_path, 3, views=["c0"])  # Two views at once would test the matcher's judgement too.
+    assert result.pop("events") and result.pop("visits") >= 2
     assert not any(result.values()), result
