@@ -10,6 +10,7 @@ from reidstream.metric import Model
 from reidstream.networks import METRIC
 from reidstream.training import Dataset, fit
 from tests.support import needs
+from tests.support.processes import reidstream
 from tests.training import crowd
 
 
@@ -102,20 +103,23 @@ def test_bad_usage_exits_2_with_the_cause(arguments, message, command, site, tmp
     assert not Path("model").exists()
 
 
-def test_rbml_reaches_the_papers_rank_1_on_viper(command, tmp_path):
-    paper = ("evaluate", needs.shared("data/VIPeR.zip"), "--method", "rbml", "--recipe", "paper", "--cache", tmp_path)
-    assert json.loads(command(*paper, "--json")[1])["rank"]["1"] >= 27.2
-    assert json.loads(command(*paper, "--json", "--train-people", 100)[1])["rank"]["1"] >= 13.1
+def evaluate_viper(cache, *options):
+    return json.loads(
+        reidstream("evaluate", needs.shared("data/VIPeR.zip"), "--cache", cache, "--json", *options).stdout
+    )
 
 
-def test_the_packaged_model_is_what_training_on_viper_gives(command, tmp_path):
-    viper = needs.shared("data/VIPeR.zip")
-    command("train", viper, "--method", "fused", "--output", tmp_path / "model", "--cache", tmp_path)
+def test_rbml_reaches_the_papers_rank_1_on_viper(tmp_path):
+    paper = ("--method", "rbml", "--recipe", "paper")
+    assert evaluate_viper(tmp_path, *paper)["rank"]["1"] >= 27.2
+    assert evaluate_viper(tmp_path, *paper, "--train-people", 100)["rank"]["1"] >= 13.1
+
+
+def test_fused_beats_each_of_its_features_on_viper_and_is_the_packaged_model(tmp_path):
+    result = evaluate_viper(tmp_path, "--method", "fused")
+    assert result["rank"]["1"] >= max(68, *(alone["rank"]["1"] for alone in result["alone"].values()))
+    reidstream("train", needs.shared("data/VIPeR.zip"), "--output", tmp_path / "model", "--cache", tmp_path)
     trained, packaged = Model.load(tmp_path / "model"), Model.load(METRIC)
     assert trained.fingerprint == packaged.fingerprint
     # Loosely, since int8 inference rounds differently on other processors.
     assert [part.weight for part in trained.parts] == pytest.approx([part.weight for part in packaged.parts], rel=0.05)
-    result = json.loads(
-        command("evaluate", viper, "--method", "fused", "--trials", 4, "--cache", tmp_path, "--json")[1]
-    )
-    assert result["rank"]["1"] >= max(68, *(alone["rank"]["1"] for alone in result["alone"].values()))
