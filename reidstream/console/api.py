@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 Limit = Annotated[int, Meta(ge=1, le=1000)]
 VISITS_IN_LISTS = 20
+PREVIEW_AGE_SECONDS = 0.07  # On average: half the time between two previews.
 _MEDIA_TYPES = {"csv": "text/csv", "json": "application/json"}
 
 
@@ -36,8 +37,9 @@ class Given(Struct, forbid_unknown_fields=True):
     """A request's parameters. This one has none."""
 
 
-class OfCamera(Given):
+class View(Given):
     camera: str
+    at: Seconds = LATEST
 
 
 class OfTrack(Given):
@@ -98,7 +100,7 @@ class Api:
     def routes(self) -> list[Route]:
         return [
             Route("/api/status", endpoint(self._status, Given)),
-            Route("/api/view", endpoint(self._view, OfCamera)),
+            Route("/api/view", endpoint(self._view, View)),
             Route("/api/site", endpoint(self._site, Given)),
             Route("/api/schema", endpoint(lambda _: event_schema(), Given)),
             Route("/api/events", endpoint(self._events, EventsPage)),
@@ -123,13 +125,14 @@ class Api:
             "cameras": self._controls.cameras(),
         }
 
-    def _view(self, given: OfCamera) -> object:
+    def _view(self, given: View) -> object:
         camera = next((camera for camera in self._controls.cameras() if camera.name == given.camera), None)
         if camera is None:
             raise queries.UnknownError(f"there is no camera named {given.camera!r}")
-        present = self._controls.ask(lambda identifier: identifier.present(camera.name))
+        present = self._controls.ask(lambda identifier: identifier.present(camera.name, given.at))
         return {
             "picture": self._controls.preview(camera.name),
+            "time": self._controls.now() - camera.lag_seconds - PREVIEW_AGE_SECONDS,
             "size": camera.size,
             "people": [{"person": person, "track": track, "box": box} for person, track, box in present],
         }

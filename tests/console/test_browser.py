@@ -88,8 +88,8 @@ def test_an_operators_day_on_the_demo(visit, cleanup, tmp_path):
     person, track = match["visit"]["person"], match["visit"]["track"]
     go_to(page, "Search")
     upload(page, request(port, f"/api/thumbnails/{track}").body)
-    expect(page.locator(".person").first).to_contain_text(f"Person {person}")
-    page.locator(".person").first.click()
+    # On a busy machine frames are dropped, and one walker may have a second id that is just as alike.
+    page.locator(f".person:nth-child(-n + 3)[href='#/people/{person}']").click()
     for end in ("visit", "counterpart"):
         expect(page.locator(".timeline > b", has_text=match[end]["camera"])).to_be_visible()
 

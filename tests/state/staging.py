@@ -109,7 +109,7 @@ class Stage:
             self.port = free_port()
             tables["console"] = {"listen": str(self.port), **tables["console"]}
         self.settings = msgspec.convert(tables, Settings)
-        self.model, self.time, self.well, self.previews_asked = model(), 0.0, True, 0
+        self.model, self.time, self.well = model(), 0.0, True
         self.statuses = [CameraStatus(name, up=True, fps=25, size=(320, 240)) for name in cameras]
         self.registry = CollectorRegistry()
         self._turn = threading.RLock()
@@ -168,7 +168,6 @@ class Stage:
         return self.statuses
 
     def preview(self, camera):
-        self.previews_asked += 1
         return jpeg(np.full((240, 320, 3), 90, np.uint8))
 
     def ask(self, job):

@@ -8,8 +8,9 @@ import { matchCard, noMatches } from "./matches.js";
 import { nobody, personCard } from "./people.js";
 
 const FILTER_FROM = 7; // Cameras.
+// Boxes come by way of the tracker and the matcher, later and less often than pictures, so pictures wait for them.
+const HELD_MILLISECONDS = 800;
 const WAITING = "Waiting for a picture";
-const PICTURES_HELD = 2; // Boxes come by way of the tracker and the matcher, so pictures wait for them a little.
 
 export function livePage({ signal }) {
   const [cameras, people, matches, summary] = [h(".cameras"), h(".grid.narrow"), h(".stack"), h("span")];
@@ -78,8 +79,15 @@ class Tile {
     this.#watching.abort();
     this.#watching = new AbortController();
     this.#held = [];
-    if (visible)
-      poll(this.#watching.signal, 200, async () => this.#showView(await call("view", { camera: this.name })));
+    if (visible) poll(this.#watching.signal, 200, () => this.#refresh());
+  }
+
+  async #refresh() {
+    const held = this.#held;
+    while (held[1]?.came <= performance.now() - HELD_MILLISECONDS) held.shift();
+    const { picture, time, size, people } = await call("view", { camera: this.name, at: held[0]?.time });
+    if (picture) held.push({ picture, time, came: performance.now() });
+    if (held.length) this.#showView(held[0].picture, size, people);
   }
 
   showHealth({ up, reason, fps, lag_seconds, people }) {
@@ -91,16 +99,13 @@ class Tile {
     this.#notice.textContent = !up ? reason : this.#picture.hidden ? WAITING : "";
   }
 
-  #showView({ picture, size, people }) {
-    if (picture) {
-      this.#held = [...this.#held.slice(-PICTURES_HELD), picture];
-      Object.assign(this.#picture, { src: `data:image/jpeg;base64,${this.#held[0]}`, hidden: false });
-      if (this.#notice.textContent === WAITING) this.#notice.replaceChildren();
-      if (size) this.#view.style.aspectRatio = size.join("/");
-    }
+  #showView(picture, size, people) {
+    Object.assign(this.#picture, { src: `data:image/jpeg;base64,${picture}`, hidden: false });
+    if (this.#notice.textContent === WAITING) this.#notice.replaceChildren();
+    if (size) this.#view.style.aspectRatio = size.join("/");
     const old = this.#boxes;
     this.#boxes = new Map();
-    for (const { person, track, box } of picture && size ? people : []) {
+    for (const { person, track, box } of size ? people : []) {
       const key = `${person}/${track}`;
       const element = old.get(key) ?? this.#addBox(person);
       Object.assign(element.style, placeBox(box, size));
