@@ -145,10 +145,11 @@ def _encode(path: Path, pictures: Iterable[tuple[float, Image]]) -> None:
         encoder.colorspace = Colorspace.ITU601  # OpenCV's. Players would assume another for large frames.
         stamp = -1
         for time, image in pictures:
-            image = cv2.copyMakeBorder(image, 0, len(image) % 2, 0, image.shape[1] % 2, cv2.BORDER_REPLICATE)
+            even = cv2.copyMakeBorder(image, 0, len(image) % 2, 0, image.shape[1] % 2, cv2.BORDER_REPLICATE)
             if stamp < 0:
-                encoder.height, encoder.width = image.shape[:2]  # It scales any later frame of another size.
-            frame = av.VideoFrame.from_ndarray(np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)), "yuv420p")
+                encoder.height, encoder.width = even.shape[:2]  # It scales any later frame of another size.
+            planes = np.asarray(cv2.cvtColor(even, cv2.COLOR_BGR2YUV_I420), np.uint8)
+            frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
             frame.pts = stamp = max(stamp + 1, round(time / TICK))
             frame.time_base = TICK
             file.mux(video.encode(frame))
