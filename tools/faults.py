@@ -97,7 +97,7 @@ def kills(folder, times=50, seed=0, views=("c0", "c1")):
     chance, state = random.Random(seed), folder / "state"
     printed, orphans = [], 0
     with RtspServer(folder) as server, ExitStack() as stack:
-        cameras = [f"{c}={server.play(c, videos.cut(f'terrace/{c}', folder, 8, 6))}" for c in views]
+        cameras = [f"{c}={server.play(c, videos.to_and_fro(f'terrace/{c}', folder, 8, 6))}" for c in views]
 
         def start():
             daemon = stack.enter_context(Daemon("run", *cameras, "--state", state))
@@ -109,6 +109,7 @@ def kills(folder, times=50, seed=0, views=("c0", "c1")):
         known = {event["person"] for event in daemon.events if "person" in event}
         for turn in range(times):
             time.sleep(chance.uniform(0, 3))
+            before = len(daemon.events)
             if victim := (f"worker {chance.choice(views)}", "matcher", None)[turn % 3]:
                 daemon.child(victim).kill()
                 continue
@@ -116,8 +117,8 @@ def kills(folder, times=50, seed=0, views=("c0", "c1")):
             with suppress(AssertionError):
                 wait_until(lambda: not daemon.family(), seconds=20)  # noqa: B023
             orphans += len(daemon.family())
-            daemon = start()
-        daemon.wait_for(len(daemon.events), type="match")
+            daemon, before = start(), 0
+        wait_until(lambda: daemon.found(before, type="match") + daemon.found(before, type="appear"))
         exit_code = daemon.stop()
         orphans += len(daemon.family())
     events = [event for run in printed for event in run]

@@ -27,6 +27,13 @@ def cut(camera, folder, start, seconds):
     return path
 
 
+def to_and_fro(camera, folder, start, seconds):
+    """A cut followed by itself backwards, so that nobody leaps across the picture when it loops."""
+    with av.open(path := cut(camera, folder, start, seconds)) as file:
+        pictures = [frame.to_ndarray(format="bgr24") for frame in file.decode(video=0)]
+    return encode(path, pictures + pictures[::-1], preset="ultrafast", g="25")
+
+
 def numbered(number, width=160, height=96):
     """An empty scene with some detail, whose top row of blocks spells out `number` in binary."""
     pixels = np.linspace(40, 200, width, dtype=np.uint8)[None, :, None].repeat(height, 0).repeat(3, 2)
