@@ -1,5 +1,8 @@
 import json
+import os
 from contextlib import ExitStack
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Before numpy loads. Its threads spin on a busy machine.
 
 import pytest
 

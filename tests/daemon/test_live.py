@@ -18,7 +18,7 @@ PASSWORD = "sesame/?#@%41 é"
 def test_two_streams_give_matches_beside_a_camera_that_is_down(daemon, rtsp, two_views):
     urls = [f"{video.stem}={rtsp.play(video.stem, video)}" for video in two_views]
     port, nowhere = free_port(), free_port()
-    run = daemon("run", *urls, f"bad=rtsp://127.0.0.1:{nowhere}/a", "--listen", port)
+    run = daemon("run", *urls, f"bad=rtsp://127.0.0.1:{nowhere}/a", "--listen", port, env={"OPENBLAS_NUM_THREADS": "2"})
     run.wait_for(camera="bad", state="down", reason="unreachable")
     match = wait_until(lambda: [e for e in run.found(type="match") if e["camera"] != e["last_camera"]])[0]
     assert abs(match["time"] - time.time()) < 120
