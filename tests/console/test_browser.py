@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from reidstream.matcher.identifier import SiteLink
 from reidstream.matcher.records import read_lessons
 from reidstream.state import read_records
-from tests.state.staging import AWKWARD_NAMES, Stage, figure, jpeg, request
+from tests.state.staging import AWKWARD_NAMES, Stage, figure, jpeg, model, request
 from tests.support.needs import program
 from tests.support.processes import COMMAND, PATIENCE, Program, free_port, listening, wait_until
 
@@ -74,7 +74,8 @@ def test_an_operators_day_on_the_demo(visit, cleanup, tmp_path):
 
     def operators_pairs():
         """What `adapt` would learn from."""
-        return [lesson for lesson in read_lessons(read_records(tmp_path))[1] if lesson.source == "operator"]
+        lessons = read_lessons(read_records(tmp_path), model().fingerprint)
+        return [lesson for lesson in lessons if lesson.source == "operator"]
 
     def settled_match():
         """One that the matcher is not about to change under the test's hands."""
@@ -154,7 +155,7 @@ def test_names_stay_text_and_every_page_fits_a_phone(visit):
 def test_previews_are_asked_for_only_while_they_are_on_the_screen(visit):
     with Stage(cameras=[f"c{number}" for number in range(12)], console={}) as stage:
         page, asked = visit(stage.port, viewport=PHONE), []
-        page.on("request", lambda one: "api/view" in one.url and asked.append(one.url.rpartition("=")[2]))
+        page.on("request", lambda one: asked.extend(re.findall(r"api/view\?camera=(\w+)", one.url)))
 
         def let_two_seconds_pass():
             for _ in range(2):

@@ -15,7 +15,7 @@ from reidstream.state.database import PAGE_BYTES, Database, StateError, store_re
 from reidstream.state.forgetting import Forget, Forgotten
 from reidstream.state.offline import forget_in
 from reidstream.state.sketches import SKETCH
-from tests.state.staging import Stage, about, holders
+from tests.state.staging import Stage, about, holders, model
 from tests.state.test_history import rows, stored_events
 from tests.support.processes import free_port, listening, reidstream, wait_until
 
@@ -37,7 +37,9 @@ def traces_of(folder, person):
     tracks = {track for (track,) in rows(folder, f"SELECT track FROM visits WHERE person = {person}")}
     sketches = np.frombuffer(b"".join(block for (block,) in rows(folder, "SELECT sketches FROM blocks")), SKETCH)
     records = read_records(folder)
-    views = [view for lesson in read_lessons(records)[1] for view in lesson.views if view.person == person]
+    views = [
+        view for lesson in read_lessons(records, model().fingerprint) for view in lesson.views if view.person == person
+    ]
     gallery = [msgspec.msgpack.decode(records[key]) for track in tracks if (key := f"track/{track}") in records]
     return {
         # The start of every JPEG is the same tables, and much of a colour histogram is zeros.
