@@ -3,7 +3,7 @@
 Usage: python -m tools.crowd SCENE FOLDER
 
 The added people get tinted clothes and ids of their own. They keep the build of their twins and walk through other
-people, so this is a test of occlusion and no stand-in for a real crowd. Whoever stands lower in the picture is in front.
+people, so this is a test of occlusion and no stand-in for a real crowd. Whoever stands lower is in front.
 """
 
 import sys

@@ -37,9 +37,7 @@ def adapt(
 
     sources = Counter(lesson.source for lesson in lessons)
     kind = "from two cameras" if result.across_cameras else "mostly from one camera"
-    typer.echo(
-        f"Pairs: {sources['tracking']} by tracking, {sources['geometry']} by geometry, {sources['operator']} by operators."
-    )
+    typer.echo("Pairs: " + ", ".join(f"{count} by {source}" for source, count in sorted(sources.items())) + ".")
     typer.echo(f"Judged on {result.pairs} pairs of {result.people} people, {kind}, each held out in turn:")
     for name, accuracy in (("before", result.before), ("after", result.after)):
         typer.echo(f"  {name:6}  partner first {accuracy.first:6.1%}  strangers ahead {accuracy.confusion:6.2%}")

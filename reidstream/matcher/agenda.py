@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reidstream.matcher.association import Association, probability
+from reidstream.matcher.association import CHANGE_ODDS, DISTANT_SECONDS, SECURE_ODDS, Association, probability
 from reidstream.matcher.cuts import Cut, Cutter
 from reidstream.matcher.evidence import Context
 from reidstream.matcher.gallery import Person
@@ -17,10 +17,10 @@ CLEAR_ODDS, CLEAR_WEIGHT = 4.0, 2.5
 BRIEFEST_STRANGER_SECONDS = 0.5  # A shorter track that matches nobody is more likely a flicker than a person.
 QUICKEST_REVIEW_SECONDS, SLOWEST_REVIEW_SECONDS = 0.5, 2.0
 FIRST_LATE_REVIEW_SECONDS = 3.0
-NEARBY_SECONDS = 15.0
+SECURE_SLOWING = 3.0
 SETTLE_SECONDS = 60.0
 SHORTLIST = 12
-SEARCH_AGAIN = 2.5  # The gallery is searched anew when a track's samples have grown by this factor.
+SEARCH_AGAIN = 1.7  # The gallery is searched anew when a track's samples have grown by this factor.
 STUDY_SECONDS = 1.0
 SLOWEST_REFRESH_SECONDS = 5.0  # Of what is worked out from the cameras' biases and mappings.
 
@@ -49,7 +49,7 @@ class Agenda:
             view.compared_at = now
             self._gallery.looks.find_twins([track for track in view.live.values() if now - track.seen < STUDY_SECONDS])
         ending = view.ending(sightings)
-        for track in dict.fromkeys([t for t in sampled if now >= t.review_at] + [view.live[n] for n in ending]):
+        for track in dict.fromkeys(sampled + [view.live[n] for n in ending]):
             if track.live and track.person:
                 for cut in self._cutter.find(track, self._nearby(camera)):
                     self._cut(cut, sightings)
@@ -142,6 +142,9 @@ class Agenda:
         view.ended.append(track)
         earlier = [t for t in self._gallery.people[track.person].tracks if t.since <= track.since and t is not track]
         belief = probability(self._association.weigh([track], earlier).odds) if earlier else 0
+        if earlier:
+            looks = self._gallery.looks
+            looks.learn(looks.pooled([track]), looks.pooled(earlier), belief)
         self._memory.routes.learn(track, self._context.step(earlier, track).before, belief)
 
     def _tend(self, view: View) -> None:
@@ -153,22 +156,27 @@ class Agenda:
             self._memory.settle(view.ended.popleft(), now)
 
     def _review(self, track: Track, sightings: Sightings | None = None) -> None:
-        now = self._ledger.time
-        if track.live:
-            track.review_at = now + min(max((now - track.since) / 3, QUICKEST_REVIEW_SECONDS), SLOWEST_REVIEW_SECONDS)
-        else:
-            track.review_at = now + max(now - track.seen, FIRST_LATE_REVIEW_SECONDS)
         if not self._gallery.holds(track):
             return
         candidates = self._candidates(track)
         self._make_way(track, candidates, sightings)
-        if move := self._association.reconsider(track, candidates):
+        move = self._association.reconsider(track, candidates)
+        if move.gain > CHANGE_ODDS:
             self._ledger.carry_out(move)
+        now = self._ledger.time
+        if track.live:
+            wait = min(max((now - track.since) / 3, QUICKEST_REVIEW_SECONDS), SLOWEST_REVIEW_SECONDS)
+        else:
+            wait = max(now - track.seen, FIRST_LATE_REVIEW_SECONDS)
+        track.review_at = now + wait * (SECURE_SLOWING if move.gain < -SECURE_ODDS else 1)
 
     def _candidates(self, track: Track) -> list[Person]:
-        if track.weight >= SEARCH_AGAIN * track.searched_weight or len(self._gallery.people) <= SHORTLIST:
+        if len(self._gallery.people) <= SHORTLIST:
+            return list(self._gallery.people.values())
+        if track.weight >= SEARCH_AGAIN * track.searched_weight:
             look, odds = self._gallery.looks.pooled([track]), self._memory.routes.source_odds(track.camera)
-            track.rivals = [person.number for person in self._gallery.shortlist(look, track.since, odds, SHORTLIST)]
+            shortlist = self._gallery.shortlist(look, track.since, odds, SHORTLIST)
+            track.rivals = [person.number for person in self._association.plausible(track, shortlist)]
             track.searched_weight = track.weight
         rivals = [self._gallery.people[number] for number in track.rivals if number in self._gallery.people]
         return list(dict.fromkeys(rivals + self._nearby(track.camera)))
@@ -177,6 +185,6 @@ class Agenda:
         """Those whom place alone might speak for: in view of the same ground, or just lost from it."""
         cameras = [camera, *self._memory.overlaps.neighbours.get(camera, ())]
         tracks = [track for name in cameras if name in self.views for track in self.views[name].live.values()]
-        tracks += [track for track in self.views[camera].ended if self._ledger.time - track.seen < NEARBY_SECONDS]
+        tracks += [track for track in self.views[camera].ended if self._ledger.time - track.seen < DISTANT_SECONDS]
         people = self._gallery.people
         return [people[number] for number in dict.fromkeys(track.person for track in tracks) if number in people]

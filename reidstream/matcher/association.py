@@ -14,7 +14,11 @@ from reidstream.matcher.track import Track
 
 MATCH_ODDS = 0.5  # A known person must be this much likelier than all other answers together.
 CHANGE_ODDS = 1.0  # And a correction must gain this much, so that ids do not flicker.
-MOST_CONTEXT_ODDS = 8.0  # Whom appearance puts further behind than this is not weighed in full.
+PLAUSIBLE_ODDS = -5.0
+LEAST_EVICTING_ODDS = -2.0
+SECURE_ODDS = 5.0  # A track that would lose this much by any move needs no close watching.
+# The most that time and place are expected to add: for someone seen just before or since, and for anyone else.
+MOST_CONTEXT_ODDS, MOST_DISTANT_ODDS, DISTANT_SECONDS = 8.0, 4.0, 15.0
 
 
 class Verdict(NamedTuple):
@@ -44,6 +48,7 @@ class Move(NamedTuple):
 
 
 NOBODY = Verdict(0, Why(0, 0, 0))
+NO_MOVE = Move(-inf, (), None)
 
 
 class Association:
@@ -85,17 +90,24 @@ class Association:
                 answers.append(Answer(None, 0 if column >= 0 else -margin))
         return answers
 
-    def reconsider(self, track: Track, candidates: Sequence[Person]) -> Move | None:
-        """The best correction that involves this track, if any is worth making."""
+    def reconsider(self, track: Track, candidates: Sequence[Person]) -> Move:
+        """The best correction that involves this track. It is worth making if it gains CHANGE_ODDS."""
         own = self._gallery.people[track.person]
         others = [person for person in candidates if person is not own]
-        moves = (self._best_move(group, own, others) for group in _groups(track, own.tracks))
-        return max((move for move in moves if move and move.gain > CHANGE_ODDS), key=lambda m: m.gain, default=None)
+        moves = [self._best_move([track], own, others)]
+        groups = [list(own.tracks)]
+        if moves[0].gain > -SECURE_ODDS or not track.live:
+            # A wrong link is held up by the right ones that were made after it.
+            groups += own.tracks[own.tracks.index(track) :], [t for t in own.tracks if t.camera == track.camera]
+        for index, group in enumerate(groups):
+            if len(group) > 1 and group not in groups[:index]:
+                moves.append(self._best_move(group, own, others))
+        return max(moves, key=lambda move: move.gain)
 
-    def _best_move(self, group: list[Track], own: Person, others: Sequence[Person]) -> Move | None:
+    def _best_move(self, group: list[Track], own: Person, others: Sequence[Person]) -> Move:
         rest = [track for track in own.tracks if track not in group]
         if rest and any(track.pinned for track in group):
-            return None
+            return NO_MOVE
         staying = max(self.weigh(group, rest).odds, -99)
         options = [
             option
@@ -108,7 +120,9 @@ class Association:
             if margin > MATCH_ODDS and best.choice:
                 choice = best.choice._replace(confidence=probability(min(margin, best.gain - staying)))
                 return best._replace(gain=best.gain - staying, choice=choice)
-        return Move(-staying, group, None) if rest else None
+            if not rest:
+                return Move(min(best.gain, 0), (), None)
+        return Move(-staying, group, None) if rest else NO_MOVE
 
     def _option(self, group: list[Track], rest: list[Track], person: Person, appearance: float) -> Move | None:
         """What the group is worth with this person, after any of their tracks that rule it out have made way."""
@@ -117,7 +131,12 @@ class Association:
             verdict = self.weigh(group, person.tracks, appearance)
             return Move(verdict.odds, group, Choice(person, 0, verdict.why))
         kept = [track for track in person.tracks if track not in blockers]
-        if len(group) > 2 or not kept or any(track.pinned or not track.points for track in blockers):
+        if (
+            len(group) > 2
+            or appearance < LEAST_EVICTING_ODDS
+            or not kept
+            or any(track.pinned or not track.points for track in blockers)
+        ):
             return None
         verdict = self.weigh(group, kept)
         if verdict.odds <= 0:
@@ -128,12 +147,21 @@ class Association:
             min(gain, verdict.odds + max(swapped, 0)), group, Choice(person, 0, verdict.why), blockers, swapped > 0
         )
 
+    def plausible(self, track: Track, people: Iterable[Person]) -> Iterator[Person]:
+        """Those whom a few more samples might make the track's, judged by appearance and one step."""
+        for person, appearance in self.likely([track], people, 0):
+            before, after = sorted([track, person.tracks[-1]], key=lambda other: other.since)
+            step = self._context.step([before], after)
+            if appearance + step.time + step.place > PLAUSIBLE_ODDS:
+                yield person
+
     def likely(self, group: list[Track], people: Iterable[Person], to_beat: float) -> Iterator[tuple[Person, float]]:
         """Those for whom time and place could make up what appearance lacks, with what appearance says."""
-        look = self._gallery.looks.pooled(group)
+        look, seen = self._gallery.looks.pooled(group), max(track.seen for track in group)
         for person in people:
             appearance = self._gallery.looks.evidence(look, self._gallery.look(person))
-            if appearance + MOST_CONTEXT_ODDS > max(to_beat, 0):
+            distant = max(group[0].since - person.seen, person.tracks[0].since - seen) > DISTANT_SECONDS
+            if appearance + (MOST_DISTANT_ODDS if distant else MOST_CONTEXT_ODDS) > max(to_beat, 0):
                 yield person, appearance
 
 

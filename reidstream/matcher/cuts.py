@@ -55,9 +55,10 @@ class Cutter:
         weigh, own = self._association.weigh, self._gallery.people.get(track.person)
         ours = own.tracks if own else [track]
         best_gain, best = CUT_ODDS, None
-        for person, appearance in self._association.likely([track], [p for p in candidates if p is not own], 0):
+        rivals = [person for person in candidates if len(_blockers(person, track)) == 1]
+        for person, appearance in self._association.likely([track], [p for p in rivals if p is not own], 0):
             blockers = _blockers(person, track)
-            if appearance < LEAST_CLAIM or len(blockers) != 1 or (time := _handover(blockers[0], track)) is None:
+            if appearance < LEAST_CLAIM or (time := _handover(blockers[0], track)) is None:
                 continue
             head, tail = blockers[0].split(time)
             theirs = [other for other in person.tracks if other is not blockers[0]] + [head]

@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from reidstream.arrays import Floats, Ints
 from reidstream.matcher.looks import Look, Looks
 from reidstream.matcher.track import Track
 
 MOST_TRACKS = 12  # Of one person. Each is one view of them.
+SKETCH_WIDTH = 64  # Everyone is compared by this many numbers,
+REREAD = 6  # and this many times the shortlist by all.
 SIMILARITY_WORTH = 15.0  # Roughly the log-odds that a whole unit of similarity adds.
 
 
@@ -20,6 +23,10 @@ class Person:
     tracks: list[Track] = field(default_factory=list)  # In order of starting.
     look: Look | None = None
 
+    @property
+    def seen(self) -> float:
+        return max(track.seen for track in self.tracks)
+
 
 class Gallery:
     def __init__(self, looks: Looks) -> None:
@@ -28,7 +35,7 @@ class Gallery:
         self.changed: dict[int, Track | None] = {}  # By number, since they were last stored. None: it is gone.
         self._rows: list[Person] = []
         self._stale: dict[int, Person] = {}
-        self._vectors = np.empty((0, looks.width), np.float32)
+        self._sketches = np.empty((0, min(looks.width, SKETCH_WIDTH)), np.float32)
         self._seen = np.empty(0)
         self._cameras = np.empty(0, np.intp)
         self._camera_numbers: dict[str, int] = {}
@@ -51,9 +58,10 @@ class Gallery:
         for track in tracks:
             looks.notice(track)
         looks.refresh()
-        self._vectors = np.empty((0, looks.width), np.float32)
+        self._sketches = np.empty((0, min(looks.width, SKETCH_WIDTH)), np.float32)
         for person in self._rows:
             self._outdate(person)
+        self.write_rows()
 
     def add(self, track: Track, number: int) -> None:
         if number not in self.people:
@@ -99,17 +107,17 @@ class Gallery:
 
     def shortlist(self, look: Look, time: float, camera_odds: Iterable[tuple[str, float]], count: int) -> list[Person]:
         """Those who rank best by a rough sum: likeness, recency, and the odds of coming from their last camera."""
-        if len(self._rows) <= count:
-            return list(self._rows)
-        self._write_rows()
+        self.write_rows()
         size = len(self._rows)
         odds = np.zeros(len(self._camera_numbers), np.float32)
         for camera, value in camera_odds:
             if camera in self._camera_numbers:
                 odds[self._camera_numbers[camera]] = value
-        rough = self._vectors[:size] @ (SIMILARITY_WORTH * look.vector) + odds[self._cameras[:size]]
-        rough -= np.log((np.maximum(time - self._seen[:size], 0) + 30).astype(np.float32))
-        return [self._rows[row] for row in sorted(np.argpartition(rough, -count)[-count:].tolist())]
+        prior = odds[self._cameras[:size]] - np.log(np.maximum(time - self._seen[:size], 0) + 30, dtype=np.float32)
+        rough = self._sketches[:size] @ (SIMILARITY_WORTH * _sketch(look)) + prior
+        rows = _greatest(rough, REREAD * count)
+        closer = np.array([self.look(self._rows[row]).vector for row in rows]) @ (SIMILARITY_WORTH * look.vector)
+        return [self._rows[row] for row in rows[_greatest(closer + prior[rows], count)].tolist()]
 
     def expired(self, horizon: float, most_people: int) -> list[Track]:
         """The tracks of those last seen before `horizon`, and of the oldest beyond the limit, unless in view."""
@@ -118,7 +126,7 @@ class Gallery:
         for person in self.people.values():
             if any(track.live for track in person.tracks):
                 continue
-            if excess <= 0 and max(track.seen for track in person.tracks) >= horizon:
+            if excess <= 0 and person.seen >= horizon:
                 break
             tracks += person.tracks
             excess -= 1
@@ -128,14 +136,15 @@ class Gallery:
         person.look = None
         self._stale[person.number] = person
 
-    def _write_rows(self) -> None:
-        if len(self._rows) > len(self._vectors):
+    def write_rows(self) -> None:
+        """Bring what a search reads up to date."""
+        if len(self._rows) > len(self._sketches):
             room = len(self._rows) * 5 // 4 + 64
-            self._vectors = np.resize(self._vectors, (room, self.looks.width))
+            self._sketches = np.resize(self._sketches, (room, self._sketches.shape[1]))
             self._seen, self._cameras = np.resize(self._seen, room), np.resize(self._cameras, room)
         for person in self._stale.values():
             latest = max(person.tracks, key=lambda track: track.seen)
-            self._vectors[person.row], self._seen[person.row] = self.look(person).vector, latest.seen
+            self._sketches[person.row], self._seen[person.row] = _sketch(self.look(person)), latest.seen
             self._cameras[person.row] = self._camera_numbers.setdefault(latest.camera, len(self._camera_numbers))
         self._stale.clear()
 
@@ -146,3 +155,13 @@ def surplus(tracks: Sequence[Track], horizon: float) -> list[Track]:
     kept = [track for track in tracks if track not in old]
     spare = [track for track in kept[: -MOST_TRACKS // 2] if not track.live]
     return old + sorted(spare, key=lambda track: track.weight)[: max(len(kept) - MOST_TRACKS, 0)]
+
+
+def _sketch(look: Look) -> Floats:
+    """A vector's first numbers, which are those of its main feature's principal components."""
+    start = look.vector[:SKETCH_WIDTH]
+    return start / (float(start @ start) ** 0.5 + 1e-10)
+
+
+def _greatest(values: Floats, count: int) -> Ints:
+    return np.sort(np.argpartition(values, -count)[-count:]) if count < len(values) else np.arange(len(values))

@@ -31,11 +31,16 @@ CHOICE_COST = 1.0
 ACROSS_CAMERAS = 0.85
 IN_ONE_CAMERA = 1.0
 GREY_TO_COLOUR = 0.6
+PRIOR_MATCHES, MOST_MATCHES = (
+    20,
+    200,
+)  # What these are worth against the site's own matches, and how many of those count.
+MOST_EXPECTED = 0.85
 SPREAD = 0.16  # Of the similarity, about what is expected.
 SPREAD_IN_ONE_CAMERA = 0.19
 # The real tails are heavier than Gaussian, so log-odds beyond these grow only as their logarithm.
 SURE_FOR, SURE_AGAINST = 7.0, 2.0
-LEAST_TWIN_WEIGHT, TWIN_CERTAINTY = 2.0, 0.65
+LEAST_TWIN_WEIGHT, TWIN_SIMILARITY = 2.0, 0.65
 TWIN_ODDS = 5.0  # The most that a likeness can say when someone who is certainly another person is as alike.
 
 Lighting = tuple[str, bool]  # A camera, and whether its picture is grey.
@@ -75,6 +80,7 @@ class Looks:
         self._kinds = np.array([is_plain, ~is_plain], np.float32)
         colour = 0 if is_plain.all() else COLOUR_SHARE
         self._shares = {False: np.sqrt([1 - colour, colour], dtype=np.float32), True: np.array([1, 0], np.float32)}
+        self._constancy, self._matches = 1.0, PRIOR_MATCHES
         self._stamp = 0  # Counts the changes of the biases.
         self.digest = hashlib.sha256(self.encode(np.ones((1, model.width))).round(2).tobytes()).hexdigest()
         self._biases: dict[Lighting, _Bias] = {}
@@ -159,9 +165,14 @@ class Looks:
         return max(odds - twin + TWIN_ODDS, odds * TWIN_ODDS / twin / 2)
 
     def _odds(self, a: Look, b: Look) -> float:
-        one_camera = sum(share * b.cameras.get(camera, 0) for camera, share in a.cameras.items())
-        agreement = GREY_TO_COLOUR if a.grey != b.grey else 1
-        return log_odds(self.similarity(a, b), agreement * sqrt(a.certainty * b.certainty), one_camera)
+        expected, one_camera = _expected(a, b)
+        return log_odds(self.similarity(a, b), min(self._constancy * expected, MOST_EXPECTED), one_camera)
+
+    def learn(self, a: Look, b: Look, belief: float) -> None:
+        """Take two looks that are one person with this probability. Some sites show people more constantly."""
+        if belief > 0.9 and (expected := _expected(a, b)[0]) > 0.4:
+            self._matches = min(self._matches + 1, MOST_MATCHES)
+            self._constancy += (self.similarity(a, b) / expected - self._constancy) / self._matches
 
     def find_twins(self, tracks: Sequence[Track]) -> None:
         """Note how alike those are who stand apart in one picture, as staff in one uniform do."""
@@ -171,7 +182,7 @@ class Looks:
         vectors, boxes = np.array([self.vector(t) for t in tracks]), np.array([t.stop.box for t in tracks])
         similarity = np.where(shared_areas(boxes, boxes) > 0, 0, vectors @ vectors.T)
         for track, most in zip(tracks, similarity.max(axis=1).tolist(), strict=True):
-            track.twin = max(track.twin, log_odds(most, TWIN_CERTAINTY, 1))
+            track.twin = max(track.twin, log_odds(most, TWIN_SIMILARITY, 1))
 
     def notice(self, track: Track) -> None:
         """Let the track's person count, once, toward its camera's bias."""
@@ -210,9 +221,15 @@ class Looks:
         self._biases[lighting] = _Bias(former=mean, former_count=count, stale=True)
 
 
-def log_odds(similarity: float, certainty: float, one_camera: float) -> float:
-    """The ratio of two Gaussians: strangers' similarity is near 0, and one person's grows with the certainty."""
-    expected = certainty * (ACROSS_CAMERAS + one_camera * (IN_ONE_CAMERA - ACROSS_CAMERAS))
+def _expected(a: Look, b: Look) -> tuple[float, float]:
+    """Their usual similarity if they are one person, and how far they are from one camera, 0 to 1."""
+    one_camera = sum(share * b.cameras.get(camera, 0) for camera, share in a.cameras.items())
+    agreement = ACROSS_CAMERAS + one_camera * (IN_ONE_CAMERA - ACROSS_CAMERAS)
+    return agreement * sqrt(a.certainty * b.certainty) * (GREY_TO_COLOUR if a.grey != b.grey else 1), one_camera
+
+
+def log_odds(similarity: float, expected: float, one_camera: float) -> float:
+    """The ratio of two Gaussians: strangers' similarity is near 0, and one person's near `expected`."""
     spread = SPREAD + one_camera * (SPREAD_IN_ONE_CAMERA - SPREAD)
     odds = expected * (similarity - expected / 2) / spread**2
     knee = SURE_FOR if odds > 0 else SURE_AGAINST

@@ -130,6 +130,7 @@ class Records:
         memory.lessons.kept = {lesson.key: lesson for lesson in read_lessons(stored, header.fingerprint)}
         memory.lessons.stored = set(memory.lessons.kept)
         looks.refresh()
+        memory.gallery.write_rows()
 
 
 def read_lessons(stored: Mapping[str, bytes], fingerprint: str) -> list[Lesson]:

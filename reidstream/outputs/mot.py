@@ -16,8 +16,8 @@ from reidstream.events import Appear, Event, Leave, Match, Merge, Reassign
 from reidstream.wire.sightings import Sightings
 
 FIRST_ID_REACH_SECONDS = 1.5
-LONGEST_BRIDGE_SECONDS = 10.0  # Someone who is back within this long was hidden, unless it was at the edge.
-LONGEST_EDGE_BRIDGE_SECONDS = 1.0
+# Someone who is back within this long was only hidden: with neither, one or both ends of the gap at an edge.
+LONGEST_BRIDGE_SECONDS = (10.0, 3.0, 1.0)
 OVERHANG_SECONDS = 0.2  # People come and go between two looks, so each track reaches this far past its ends.
 
 # The columns of a spooled point, and of a row once its track is replaced by its person.
@@ -136,7 +136,7 @@ def _at_edge(box: tuple[float, float, float, float], size: tuple[int, int]) -> b
 
 
 def _was_hidden(before: Floats, after: Floats) -> bool:
-    longest = LONGEST_EDGE_BRIDGE_SECONDS if before[AT_EDGE] and after[AT_EDGE] else LONGEST_BRIDGE_SECONDS
+    longest = LONGEST_BRIDGE_SECONDS[int(before[AT_EDGE] + after[AT_EDGE])]
     return bool(after[FRAME] > before[FRAME] and after[TIME] - before[TIME] <= longest)
 
 

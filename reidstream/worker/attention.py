@@ -13,6 +13,7 @@ from reidstream.worker.detector import GRID, USUAL_AREA
 PERSON_PIXELS = 64  # The detector finds someone who is alone about as well at this height as at any greater,
 CROWDED_PERSON_PIXELS = 80  # but needs this to part people who overlap.
 MOST_SCALE = 1.5
+SCALE_RANGE = 2.5  # Someone near the camera is searched for apart from far people, at a scale of their own.
 MOST_AREA = 2 * USUAL_AREA
 SWEEP_SECONDS = 8.0  # How often a frame with movement is searched whole, for people smaller than any seen yet.
 
@@ -45,10 +46,10 @@ class Region:
         across, down = self.input_size
         return across * down + 1000  # Each call costs as much as this many pixels.
 
-    def touches(self, other: "Region") -> bool:
-        return (
-            self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
-        )
+    def joins(self, other: "Region") -> bool:
+        across = self.left < other.right and other.left < self.right
+        down = self.top < other.bottom and other.top < self.bottom
+        return across and down and 1 / SCALE_RANGE < self.scale / other.scale < SCALE_RANGE
 
     def __or__(self, other: "Region") -> "Region":
         corners = (
@@ -64,7 +65,7 @@ def _joined(regions: list[Region]) -> list[Region]:
     """Join those that touch, so that nobody is found twice or cut in half."""
     apart: list[Region] = []
     for region in regions:
-        while touching := [other for other in apart if region.touches(other)]:
+        while touching := [other for other in apart if region.joins(other)]:
             for other in touching:
                 apart.remove(other)
                 region |= other
@@ -99,7 +100,8 @@ class Attention:
         for box in changes.tolist():
             # It may be only a head or a foot that moved.
             down = max(small * 0.2, (1.5 * small - box[3] + box[1]) / 2)
-            wanted.append(self._around(box, small * 0.3, down, PERSON_PIXELS / small, due=True))
+            scale = PERSON_PIXELS / max(small, (box[3] - box[1]) / 2)
+            wanted.append(self._around(box, small * 0.3, down, scale, due=True))
         inside = [region for region in wanted if region.right > region.left and region.bottom > region.top]
         regions = [region for region in _joined(inside) if region.due]
         if not regions:

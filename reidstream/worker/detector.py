@@ -52,7 +52,7 @@ class Detector:
         if (across, down) != size:
             margins = top, size[1] - down - top, left, size[0] - across - left
             picture = np.asarray(cv2.copyMakeBorder(picture, *margins, cv2.BORDER_CONSTANT, value=LETTERBOX_GREY))
-        found = _suppressed(self._layout.read(self._network(picture, self._layout.pixels), size))
+        found = suppressed(self._layout.read(self._network(picture, self._layout.pixels), size))
         found[:, :4] = (found[:, :4] - (left, top) * 2) * ((width / across, height / down) * 2)
         return found
 
@@ -81,7 +81,7 @@ class Detector:
         return layout._replace(pixels=settings.pixels or usual)
 
 
-def _suppressed(found: Floats) -> Floats:
+def suppressed(found: Floats) -> Floats:
     corners_and_sides = np.hstack([found[:, :2], found[:, 2:4] - found[:, :2]])
     kept = list(cv2.dnn.NMSBoxes(corners_and_sides.tolist(), found[:, 4].tolist(), 0, SAME_OVERLAP))
     return found[kept[:MOST_PEOPLE]]

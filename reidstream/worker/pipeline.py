@@ -7,11 +7,11 @@ import numpy as np
 
 from reidstream.arrays import Floats, Image
 from reidstream.settings.networks import DetectorSettings
-from reidstream.wire.sightings import MOST_PEOPLE, Sightings
+from reidstream.wire.sightings import Sightings
 from reidstream.worker import rota
 from reidstream.worker.attention import Attention, Region, Target
 from reidstream.worker.background import Background
-from reidstream.worker.detector import Detector
+from reidstream.worker.detector import Detector, suppressed
 from reidstream.worker.frame import Frame
 from reidstream.worker.glance import Detections, colour_grids, visible_cells
 from reidstream.worker.sampler import Sampler
@@ -115,7 +115,8 @@ class Pipeline:
         if self._detector.whole_frames:
             found = self._detector.detect(image)
         else:
-            found = np.vstack([self._search(image, region) for region in regions])[:MOST_PEOPLE]
+            found = np.vstack([self._search(image, region) for region in regions])
+            found = suppressed(found) if len(regions) > 1 else found
         found[:, :4] = found[:, :4].clip(0, (width, height, width, height))
         wanted = (found[:, 2] - found[:, 0] >= 2) & (found[:, 3] - found[:, 1] >= 8)
         for left, top, right, bottom in self._ignored:

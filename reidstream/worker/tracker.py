@@ -24,6 +24,7 @@ USUAL_COLOUR_DIFFERENCE = 0.4
 SCORE_WEIGHT = 4.0
 SCENERY_COST = 4.0
 UNSURE_COST = 2.0
+ALONE_BONUS = 6.0  # For a track that was found at its last look with nobody near, and so has few to be mistaken for.
 
 COLOUR_MEMORY = 0.25
 TANGLED_SHARE = 0.3
@@ -139,6 +140,7 @@ class Tracker:
         cost = self.motion.surprise(found.boxes, roughness) + SCORE_WEIGHT * np.maximum(0.7 - found.scores, 0)
         cost += COLOUR_WEIGHT * (difference - USUAL_COLOUR_DIFFERENCE)
         cost += np.where(believed, SCENERY_COST * found.scenery, UNSURE_COST)
+        cost[[t.believed and t.seen == t.looked and not t.at_risk for t in self.tracks]] -= ALONE_BONUS
         if any(still := [track.scenery for track in self.tracks]):
             # However long ago it was last looked at, scenery has not moved.
             boxes = np.array([track.box for track in self.tracks])[still]
