@@ -21,7 +21,8 @@ def shared_areas(a: Floats, b: Floats) -> Floats:
 def overlaps(a: Floats, b: Floats) -> Floats:
     """Intersection over union, for each box of `a` with each of `b`."""
     shared = shared_areas(a, b)
-    return shared / (areas(a)[:, None] + areas(b) - shared + 1e-9)
+    overlap: Floats = shared / (areas(a)[:, None] + areas(b) - shared + 1e-9)
+    return overlap
 
 
 def at_side(box: Sequence[float], size: tuple[int, int]) -> bool:

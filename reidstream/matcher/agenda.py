@@ -12,8 +12,8 @@ from reidstream.matcher.track import Track
 from reidstream.matcher.view import View
 from reidstream.wire.sightings import Sightings
 
-EARLIEST_ANNOUNCE_SECONDS, LATEST_ANNOUNCE_SECONDS = 0.6, 2.5
-CLEAR_ODDS, CLEAR_WEIGHT = 4.0, 2.5
+EARLIEST_ANNOUNCE_SECONDS, LATEST_ANNOUNCE_SECONDS = 0.4, 2.0
+CLEAR_ODDS, CLEAR_WEIGHT = 4.0, 2.0
 BRIEFEST_STRANGER_SECONDS = 0.5  # A shorter track that matches nobody is more likely a flicker than a person.
 QUICKEST_REVIEW_SECONDS, SLOWEST_REVIEW_SECONDS = 0.5, 2.0
 FIRST_LATE_REVIEW_SECONDS = 3.0

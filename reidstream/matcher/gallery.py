@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from math import sqrt
 
 import numpy as np
 
@@ -160,7 +161,7 @@ def surplus(tracks: Sequence[Track], horizon: float) -> list[Track]:
 def _sketch(look: Look) -> Floats:
     """A vector's first numbers, which are those of its main feature's principal components."""
     start = look.vector[:SKETCH_WIDTH]
-    return start / (float(start @ start) ** 0.5 + 1e-10)
+    return start / (sqrt(start @ start) + 1e-10)
 
 
 def _greatest(values: Floats, count: int) -> Ints:

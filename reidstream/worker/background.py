@@ -9,7 +9,7 @@ from reidstream.worker.pictures import cut_out
 AREA = 192 * 144  # Of the small grey picture that all this works on.
 MEMORY_SECONDS = 10.0
 MEMORY_UNDER_PEOPLE_SECONDS = 600.0
-SCENERY_CORRELATION = 0.93
+SCENERY_CORRELATION = 0.95
 LEAST_CHANGED_PIXELS = 6
 
 
@@ -42,7 +42,7 @@ class Background:
     def is_scenery(self, boxes: Floats) -> Flags:
         """Whether each box shows what has always been there: a poster, a mannequin, a coat on a hook."""
         if self._usual is None:
-            return np.ones(len(boxes), bool)
+            return np.zeros(len(boxes), bool)
         scenery = []
         for box in (boxes * self._scale).tolist():
             now, usual = cut_out(self._latest, *box).astype(np.float32), cut_out(self._usual, *box)

@@ -103,8 +103,8 @@ class Pipeline:
         detections = Detections(boxes, found[:, 4], colour_grids(image, boxes), visible_cells(boxes), scenery)
         seen = [track for track in self._tracker.update(frame.number, frame.size, detections) if track.believed]
         self._report.samples += self._sampler.sample(image, seen)
-        self._attention.notice([track.box[3] - track.box[1] for track in seen])
         for track in seen:
+            self._attention.notice(track.box)
             if track.unsent[0].time == track.since:
                 self._alarms.found_people(np.array([point.box for point in track.unsent]))
             self._report.points += track.unsent

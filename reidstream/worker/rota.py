@@ -9,7 +9,8 @@ from reidstream.worker.tracker import Track
 
 # How long a track may go without a look.
 UNSURE_SECONDS = 0.135
-BUSY_SECONDS = 0.26  # While it is young, lost or tangled with another.
+YOUNG_SECONDS = 0.26
+BUSY_SECONDS = 0.26  # While it is lost, or tangled with another.
 CALM_SECONDS = 0.52
 RESTING_SECONDS = 1.0
 SCENERY_SECONDS = 5.0
@@ -25,8 +26,10 @@ def next_look(track: Track) -> float:
     if track.scenery:
         wait = SCENERY_SECONDS
     elif not track.believed:
-        wait = UNSURE_SECONDS
-    elif track.looked > track.seen or track.tangled or track.seen - track.since < YOUTH_SECONDS:
+        wait = UNSURE_SECONDS if track.seen - track.since < YOUTH_SECONDS else CALM_SECONDS
+    elif track.seen - track.since < YOUTH_SECONDS:
+        wait = YOUNG_SECONDS
+    elif track.looked > track.seen or track.tangled:
         wait = BUSY_SECONDS
     else:
         wait = RESTING_SECONDS if track.seen - track.resting_since > REST_SECONDS else CALM_SECONDS

@@ -14,7 +14,7 @@ from reidstream.worker.tracker import Track
 
 NEW_SAMPLES = 3  # A new track, or one that may have changed person, gets this many good samples quickly.
 QUICK_SECONDS = 0.25
-SLOWEST_SECONDS = 2.0
+SLOWING, SLOWEST_SECONDS = 3.0, 3.0
 LONGEST_WAIT_SECONDS = 4.0
 GOOD_QUALITY = 0.6
 THUMBNAIL_HEIGHT = 128
@@ -74,7 +74,7 @@ class Sampler:
         schedule.last, schedule.best = track.seen, max(schedule.best, quality)
         schedule.owed -= 1 if quality >= GOOD_QUALITY else 0.5
         if schedule.owed <= 0:
-            schedule.wait = min(2 * schedule.wait, SLOWEST_SECONDS)
+            schedule.wait = min(SLOWING * schedule.wait, SLOWEST_SECONDS)
         return True
 
     def _thumbnail(self, crop: Image) -> bytes | None:

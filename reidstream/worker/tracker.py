@@ -14,8 +14,11 @@ from reidstream.worker.motion import Motion
 
 START_SCORE = 0.38
 PART_START_SCORE = 0.65  # For a box inside another, which is usually a part of the same person.
-SURE_SCORES = 1.3  # A track is believed once its scores add up to this.
-SCENERY_DOUBT, MOST_DOUBT = 0.3, 4.0  # What each look as scenery takes from that sum, and the most that all can.
+# A track is believed once its scores, each less what any blur can reach, add up to this.
+SURE_EVIDENCE = 0.6
+IDLE_SCORE = 0.3
+TINY_PIXELS, TINY_IDLE_SCORE = 40, 0.48  # Enlarged, a chair or a pigeon passes for a person more easily.
+SCENERY_DOUBT, MOST_DOUBT = 0.15, 2.0  # What each look as scenery takes from that sum, and the most that all can.
 
 # Costs, in nats.
 MOST_COST = 11.0  # Beyond it, a detection is someone else.
@@ -23,16 +26,16 @@ COLOUR_WEIGHT = 14.0
 USUAL_COLOUR_DIFFERENCE = 0.4
 SCORE_WEIGHT = 4.0
 SCENERY_COST = 4.0
-UNSURE_COST = 2.0
+UNSURE_COST, UNSURE_SLACK = 4.0, 0.5
 ALONE_BONUS = 6.0  # For a track that was found at its last look with nobody near, and so has few to be mistaken for.
 
 COLOUR_MEMORY = 0.25
-TANGLED_SHARE = 0.3
+TANGLED_SHARE = 0.4
 LOST_SECONDS = 0.7
 STRIDE = 0.3  # Whoever stays within this many body heights is at rest.
 
 # Seconds without being found before a track ends,
-UNSURE_PATIENCE = 0.45  # if not yet believed,
+UNSURE_PATIENCE = 0.25  # if not yet believed,
 LEAVING_PATIENCE = 0.5  # if it was walking out of the picture,
 PATIENCE = 1.5  # if it is a person's,
 SCENERY_PATIENCE = 15.0  # and if it is a mannequin's, which is followed so as never to be taken for someone new.
@@ -61,11 +64,11 @@ class Track:
 
     @property
     def believed(self) -> bool:
-        return self.evidence >= SURE_SCORES
+        return self.evidence >= SURE_EVIDENCE
 
     @property
     def scenery(self) -> bool:
-        return self.evidence < -SURE_SCORES and self.lively < self.seen
+        return self.evidence < -SURE_EVIDENCE / 2 and self.lively < self.seen
 
     @property
     def ghost(self) -> bool:
@@ -139,7 +142,8 @@ class Tracker:
         difference = colour_differences(np.array([track.colours for track in self.tracks]), found)
         cost = self.motion.surprise(found.boxes, roughness) + SCORE_WEIGHT * np.maximum(0.7 - found.scores, 0)
         cost += COLOUR_WEIGHT * (difference - USUAL_COLOUR_DIFFERENCE)
-        cost += np.where(believed, SCENERY_COST * found.scenery, UNSURE_COST)
+        # A new track's box is rough, so it takes more; but only what no believed track wants.
+        cost = np.where(believed, cost + SCENERY_COST * found.scenery, UNSURE_COST + cost * UNSURE_SLACK)
         cost[[t.believed and t.seen == t.looked and not t.at_risk for t in self.tracks]] -= ALONE_BONUS
         if any(still := [track.scenery for track in self.tracks]):
             # However long ago it was last looked at, scenery has not moved.
@@ -173,14 +177,15 @@ def _follow(track: Track, point: Point, size: tuple[int, int], *, scenery: bool)
     track.box, track.tangled, track.at_risk = point.box, point.tangled, at_risk
     track.seen = track.looked = point.time
     if not scenery:
-        track.lively, track.evidence = point.time, min(track.evidence + point.score, SURE_SCORES)
-    elif not track.believed:
-        track.evidence = max(track.evidence - SCENERY_DOUBT, -MOST_DOUBT)
+        track.lively = point.time
+    if not track.believed:
+        idle = TINY_IDLE_SCORE if point.box[3] - point.box[1] < TINY_PIXELS else IDLE_SCORE
+        track.evidence = max(track.evidence + (-SCENERY_DOUBT if scenery else point.score - idle), -MOST_DOUBT)
     now, before = point.box, track.resting_at
     moved = hypot(now[0] + now[2] - before[0] - before[2], now[1] + now[3] - before[1] - before[3]) / 2
     if moved > STRIDE * (now[3] - now[1]):
         track.resting_at, track.resting_since = now, point.time
-    if track.scenery:
+    if track.scenery and point.time - track.lively > GHOST_SECONDS:
         track.unsent.clear()
     track.unsent.append(point)
     del track.unsent[:-MOST_UNSENT]
