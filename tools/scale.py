@@ -11,7 +11,6 @@ import sys
 import time
 from itertools import count
 
-import reidstream.daemon  # noqa: F401 - before NumPy, for one thread as in the daemon.  # isort: skip
 import numpy as np
 import psutil
 
@@ -39,7 +38,7 @@ def journeys(model, cameras, people_a_second, start, end):
         if (start := start + random.exponential(1 / people_a_second)) > end:
             return
         steps = np.cumsum([random.integers(cameras), *random.integers(1, 4, random.integers(3))]) % cameras
-        views = made_up_descriptors(model.width, random, len(steps), 6)
+        views = made_up_descriptors(model, random, len(steps), 6)
         yield site.journey(person, start, [(f"c{camera}", view) for camera, view in zip(steps, views, strict=True)])
 
 
@@ -50,7 +49,7 @@ def stored_gallery(model, settings, cameras, people):
     for when in np.linspace(0, HOUR, people).tolist():
         point = Point(0, 1, when, (600, 300, 680, 500), 0.8)
         track = Track.starting_at(point, memory.new_track(), f"c{random.integers(cameras)}", SIZE)
-        track.descriptor = made_up_descriptors(model.width, random, 1, 1)[0, 0].astype(np.float16)
+        track.descriptor = made_up_descriptors(model, random, 1, 1)[0, 0].astype(np.float16)
         track.weight, track.quality, track.live = 4, 0.9, False
         memory.gallery.add(track, memory.new_person())
     return records.take_changes()

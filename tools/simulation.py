@@ -96,11 +96,32 @@ class Site:
         return visits
 
 
-def made_up_descriptors(width, random, views, samples):
+def made_up_descriptors(model, random, views, samples):
     """For each of one new person's views, some descriptors that are about as alike as real ones."""
-    person = random.standard_normal(width, np.float32)
-    noise = 0.6 * random.standard_normal((views, 1, width), np.float32)
-    return (person + noise + random.standard_normal((views, samples, width), np.float32)) / (2 * width) ** 0.5
+    features = []
+    for part in model.parts:
+        width, kernel = part.columns.stop - part.columns.start, part.projection.kernel
+        # Colours are those of one of the model's own examples, and an embedding lies around their mean.
+        usual = kernel.anchors[random.integers(len(kernel.anchors))] if kernel else part.projection.mean
+        person = random.standard_normal(width, np.float32)
+        view = 0.6 * random.standard_normal((views, 1, width), np.float32)
+        sample = random.standard_normal((views, samples, width), np.float32)
+        features.append(usual + (person + view + sample) * (0.1 if kernel else 0.5) / width**0.5)
+    return np.concatenate(features, axis=2, dtype=np.float32)
+
+
+def staff_in_uniform(model, seed, rounds):
+    """Each minute four customers pass, two of six staff cross the shop together, and then a third crosses alone."""
+    random = np.random.default_rng(seed)
+    uniform = made_up_descriptors(model, random, 50, 1).mean(axis=0)
+    staff = [0.7 * uniform + 0.3 * made_up_descriptors(model, random, rounds, 6) for _ in range(6)]
+    lanes = [((100, y), (1180, y)) for y in (220, 450, 680)]
+    for minute in range(rounds):
+        for customer in range(4):
+            descriptors = made_up_descriptors(model, random, 1, 6)[0]
+            yield Visit((minute, customer), "shop", 60 * minute + 1 + 3 * customer, 8, descriptors, lanes[customer % 3])
+        for index, start, lane in zip(random.permutation(6)[:3], (25, 25, 45), lanes, strict=True):
+            yield Visit(index, "shop", 60 * minute + start, 8, staff[index][minute], lane)
 
 
 @dataclass

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import zmq
+from msgspec import structs
 
 from reidstream.daemon.bookmarks import Bookmarks
 from reidstream.daemon.cameras import CameraState
@@ -26,6 +27,7 @@ from reidstream.log import Throttle, log
 from reidstream.matcher.identifier import Identifier
 from reidstream.outputs.mot import MotWriter
 from reidstream.outputs.publisher import OutputError, Publisher
+from reidstream.settings.matching import Matching
 from reidstream.wire.clock import EventClock
 from reidstream.wire.messages import ENDED, RejectedError, Report, read_sightings
 from reidstream.wire.sightings import Sample
@@ -65,6 +67,12 @@ def _metrics(cameras: dict[str, CameraState]) -> "Metrics":
     return Metrics(cameras)
 
 
+def _matching(plan: MatcherPlan) -> Matching:
+    """`adapt` reads its pairs from the state folder, so without one none is kept."""
+    settings = plan.settings
+    return settings.matching if settings.state.folder else structs.replace(settings.matching, keep_pairs_seconds=0)
+
+
 class _Matcher:
     def __init__(
         self, plan: MatcherPlan, socket_path: str, mot: Path | None, handover: Handover, lifeline: Lifeline
@@ -94,7 +102,7 @@ class _Matcher:
         self._publisher = Publisher(
             plan.settings, self._desk, registry, wait_for_stdout=plan.exact, after_seq=handover.seq
         )
-        self._identifier = Identifier(plan.model, plan.settings.matching, self._publisher.records or handover.records)
+        self._identifier = Identifier(plan.model, _matching(plan), self._publisher.records or handover.records)
         if self._identifier.gallery_emptied:
             log.warning(GALLERY_EMPTIED)
         self._bookmarks = Bookmarks(self._publisher.records, (handover.run, handover.report))
@@ -254,7 +262,7 @@ class _Matcher:
             for name in self._cameras:
                 self._events += self._identifier.end_camera(name, self._now())
         self._plan, self._desk.model = plan, plan.model
-        if not self._identifier.reconfigure(plan.model, plan.settings.matching):
+        if not self._identifier.reconfigure(plan.model, _matching(plan)):
             log.warning(GALLERY_EMPTIED)
         if plan.keys:
             self._listener.allow(plan.keys.allowed)

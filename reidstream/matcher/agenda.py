@@ -91,7 +91,7 @@ class Agenda:
         for track in unsettled:
             self._review(track)
         for track in unsettled:
-            self._memory.settle(track, self._ledger.time)
+            self._memory.settle(track)
         self.views.clear()
 
     def _cut(self, cut: Cut, sightings: Sightings | None) -> None:
@@ -136,6 +136,8 @@ class Agenda:
             if track.person:
                 self._review(track)
                 self._close(view, track)
+        for person in dict.fromkeys(track.person for track in tracks if track.person):
+            self._memory.prune(person, self._ledger.time)
 
     def _close(self, view: View, track: Track) -> None:
         self._ledger.leave(track)
@@ -153,7 +155,7 @@ class Agenda:
             if now >= track.review_at:
                 self._review(track)
         while view.ended and now - view.ended[0].seen > SETTLE_SECONDS:
-            self._memory.settle(view.ended.popleft(), now)
+            self._memory.settle(view.ended.popleft())
 
     def _review(self, track: Track, sightings: Sightings | None = None) -> None:
         if not self._gallery.holds(track):
@@ -171,6 +173,12 @@ class Agenda:
         track.review_at = now + wait * (SECURE_SLOWING if move.gain < -SECURE_ODDS else 1)
 
     def _candidates(self, track: Track) -> list[Person]:
+        people = self._possible_people(track)
+        others = (self._gallery.look(person) for person in people if person.number != track.person)
+        self._gallery.looks.share_twins(track, others)
+        return people
+
+    def _possible_people(self, track: Track) -> list[Person]:
         if len(self._gallery.people) <= SHORTLIST:
             return list(self._gallery.people.values())
         if track.weight >= SEARCH_AGAIN * track.searched_weight:

@@ -12,8 +12,8 @@ from reidstream.matcher.evidence import Context
 from reidstream.matcher.gallery import Gallery, Person
 from reidstream.matcher.track import Track
 
-MATCH_ODDS = 0.5  # A known person must be this much likelier than all other answers together.
-CHANGE_ODDS = 1.0  # And a correction must gain this much, so that ids do not flicker.
+MATCH_ODDS = 0.3  # A known person must be this much likelier than all other answers together.
+CHANGE_ODDS = 0.6  # And a correction must gain this much, so that ids do not flicker.
 PLAUSIBLE_ODDS = -5.0
 LEAST_EVICTING_ODDS = -2.0
 SECURE_ODDS = 5.0  # A track that would lose this much by any move needs no close watching.
@@ -126,17 +126,14 @@ class Association:
 
     def _option(self, group: list[Track], rest: list[Track], person: Person, appearance: float) -> Move | None:
         """What the group is worth with this person, after any of their tracks that rule it out have made way."""
-        blockers = [other for other in person.tracks if any(self._context.exclusive(track, other) for track in group)]
-        if not blockers:
-            verdict = self.weigh(group, person.tracks, appearance)
+        verdict = self.weigh(group, person.tracks, appearance)
+        if verdict.odds > -inf:
             return Move(verdict.odds, group, Choice(person, 0, verdict.why))
+        if len(group) > 2 or appearance < LEAST_EVICTING_ODDS:
+            return None
+        blockers = [other for other in person.tracks if any(self._context.exclusive(track, other) for track in group)]
         kept = [track for track in person.tracks if track not in blockers]
-        if (
-            len(group) > 2
-            or appearance < LEAST_EVICTING_ODDS
-            or not kept
-            or any(track.pinned or not track.points for track in blockers)
-        ):
+        if not kept or any(track.pinned or not track.points for track in blockers):
             return None
         verdict = self.weigh(group, kept)
         if verdict.odds <= 0:

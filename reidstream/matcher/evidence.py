@@ -1,6 +1,6 @@
 """Weighs whether two sets of tracks are one person: log-odds from appearance, from time and from place."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import exp, inf, log, log1p, pi
 from typing import NamedTuple
 
@@ -53,27 +53,31 @@ class Context:
     def weigh(self, ours: Sequence[Track], theirs: Sequence[Track]) -> tuple[float, float]:
         """The log-odds from time and from place. They are minus infinity when the two cannot be one."""
         time = place = 0.0
+        # The latest first, since two people who are not one are most often both in view.
+        if any(self.exclusive(a, b) for a in reversed(ours) for b in reversed(theirs)):
+            return -inf, -inf
         for a in ours:
             for b in theirs:
-                if self.exclusive(a, b):
-                    return -inf, -inf
                 if a.camera != b.camera and (seconds := shared_seconds(a, b)) > 0:
                     if self._overlaps.overlap(a.camera, b.camera):
                         place += min(self._ground_odds(a, b), 0)
                     else:
                         time += (ELSEWHERE_ODDS + self._routes.at_once_odds(a.camera, b.camera)) * min(seconds / 2, 1)
         both = sorted([*ours, *theirs], key=lambda track: track.since)
-        for index, track in enumerate(both[1:], 1):
-            own = ours if track in ours else theirs
-            joined, alone = _latest(both[:index]), _latest([other for other in both[:index] if other in own])
-            if joined != alone:
+        last: dict[str, Track] = {}
+        last_by_side: tuple[dict[str, Track], ...] = {}, {}
+        for track in both:
+            own = last_by_side[track in ours]
+            if last != own and (joined := _latest(last.values())) != (alone := _latest(own.values())):
                 gained, lost = self._best_step(joined, track), self._best_step(alone, track)
                 time, place = time + gained.time - lost.time, place + gained.place - lost.place
+            last[track.camera] = own[track.camera] = track
         return time, place
 
     def step(self, tracks: Sequence[Track], track: Track) -> Step:
         """How `track` follows on from those of `tracks` that began no later."""
-        return self._best_step(_latest([t for t in tracks if t.since <= track.since and t is not track]), track)
+        last = {other.camera: other for other in tracks if other.since <= track.since and other is not track}
+        return self._best_step(_latest(last.values()), track)
 
     def _best_step(self, earlier: list[Track], track: Track) -> Step:
         steps = [self._step(before, track) for before in earlier]
@@ -99,10 +103,11 @@ class Context:
         return self._shared_ground[key]
 
 
-def _latest(tracks: list[Track]) -> list[Track]:
-    """Of tracks in order of starting, each camera's last, unless its person has been seen elsewhere since."""
-    last = {track.camera: track for track in tracks}.values()
-    horizon = max((track.seen for track in last), default=0) - LATEST_SECONDS
+def _latest(last: Collection[Track]) -> list[Track]:
+    """Of each camera's last track, those after which the person has not been seen elsewhere."""
+    if len(last) < 2:
+        return list(last)
+    horizon = max(track.seen for track in last) - LATEST_SECONDS
     return [track for track in last if track.seen >= horizon]
 
 

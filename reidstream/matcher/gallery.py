@@ -1,6 +1,5 @@
 """The people who are remembered, and a quick way to find the few who might be a track's."""
 
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import sqrt
@@ -11,7 +10,7 @@ from reidstream.arrays import Floats, Ints
 from reidstream.matcher.looks import Look, Looks
 from reidstream.matcher.track import Track
 
-MOST_TRACKS = 12  # Of one person. Each is one view of them.
+MOST_TRACKS = 10  # Of one person. Each is one view of them.
 SKETCH_WIDTH = 64  # Everyone is compared by this many numbers,
 REREAD = 6  # and this many times the shortlist by all.
 SIMILARITY_WORTH = 15.0  # Roughly the log-odds that a whole unit of similarity adds.
@@ -32,7 +31,7 @@ class Person:
 class Gallery:
     def __init__(self, looks: Looks) -> None:
         self.looks = looks
-        self.people: OrderedDict[int, Person] = OrderedDict()  # The one seen longest ago first.
+        self.people: dict[int, Person] = {}
         self.changed: dict[int, Track | None] = {}  # By number, since they were last stored. None: it is gone.
         self._rows: list[Person] = []
         self._stale: dict[int, Person] = {}
@@ -45,11 +44,11 @@ class Gallery:
     def tracks(self) -> Iterator[Track]:
         return (track for person in self.people.values() for track in person.tracks)
 
-    def begun_before(self, time: float) -> list[Track]:
+    def before(self, time: float) -> list[Track]:
         if time <= self._earliest:  # The usual case, in which nobody is searched.
             return []
-        self._earliest = min((track.since for track in self.tracks() if track.since >= time), default=np.inf)
-        return [track for track in self.tracks() if track.since < time]
+        self._earliest = min((track.since for track in self.tracks() if not track.is_before(time)), default=np.inf)
+        return [track for track in self.tracks() if track.is_before(time)]
 
     def use(self, looks: Looks) -> None:
         """Take another metric for the same descriptors."""
@@ -82,21 +81,25 @@ class Gallery:
             self.changed[track.number] = None
         else:
             self.changed.pop(track.number, None)
-        self.looks.drop(person.number, track, remember=expired)
+        others = [other for other in person.tracks if other.camera == track.camera]
+        self.looks.drop(person.number, track.camera, remember=expired and not others)
+        if others:
+            self.looks.notice(others[-1])
         self._outdate(person)
         if not person.tracks:
             del self.people[person.number], self._stale[person.number]
             last = self._rows.pop()
+            self._sketches[len(self._rows) : len(self._rows) + 1] = 0
+            self._sketches[person.row : person.row + 1] = 0
             if last is not person:
                 self._rows[person.row], last.row = last, person.row
                 self._stale[last.number] = last
 
     def touch(self, track: Track) -> None:
         """The track is new to its person, or has a new sample."""
-        self.people.move_to_end(track.person)
         self._outdate(self.people[track.person])
         self.looks.notice(track)
-        if track.weight > 1.5 * track.stored_weight:
+        if not track.live or not 0 < track.weight < 1.5 * track.stored_weight or track.seen > track.store_at:
             self.changed[track.number] = track
 
     def holds(self, track: Track) -> bool:
@@ -122,16 +125,13 @@ class Gallery:
 
     def expired(self, horizon: float, most_people: int) -> list[Track]:
         """The tracks of those last seen before `horizon`, and of the oldest beyond the limit, unless in view."""
-        tracks: list[Track] = []
-        excess = len(self.people) - most_people
-        for person in self.people.values():
-            if any(track.live for track in person.tracks):
-                continue
-            if excess <= 0 and person.seen >= horizon:
-                break
-            tracks += person.tracks
-            excess -= 1
-        return tracks
+        self.write_rows()
+        seen = self._seen[: len(self._rows)]
+        rows = np.flatnonzero(seen < horizon)
+        if (excess := len(seen) - most_people) > len(rows):
+            rows = _greatest(-seen, excess)
+        people = [self._rows[row] for row in rows.tolist()]
+        return [track for person in people if not any(t.live for t in person.tracks) for track in person.tracks]
 
     def _outdate(self, person: Person) -> None:
         person.look = None
@@ -141,7 +141,7 @@ class Gallery:
         """Bring what a search reads up to date."""
         if len(self._rows) > len(self._sketches):
             room = len(self._rows) * 5 // 4 + 64
-            self._sketches = np.resize(self._sketches, (room, self._sketches.shape[1]))
+            self._sketches = np.pad(self._sketches, ((0, room - len(self._sketches)), (0, 0)))
             self._seen, self._cameras = np.resize(self._seen, room), np.resize(self._cameras, room)
         for person in self._stale.values():
             latest = max(person.tracks, key=lambda track: track.seen)
@@ -152,7 +152,7 @@ class Gallery:
 
 def surplus(tracks: Sequence[Track], horizon: float) -> list[Track]:
     """Which of one person's tracks to forget: those before `horizon`, then the least telling of the older ones."""
-    old = [track for track in tracks if track.seen < horizon and not track.live]
+    old = [track for track in tracks[:-1] if track.seen < horizon and not track.live]
     kept = [track for track in tracks if track not in old]
     spare = [track for track in kept[: -MOST_TRACKS // 2] if not track.live]
     return old + sorted(spare, key=lambda track: track.weight)[: max(len(kept) - MOST_TRACKS, 0)]

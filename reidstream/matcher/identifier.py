@@ -59,19 +59,24 @@ class Identifier:
 
     def unite(self, subject: AboutPerson, into: int, time: float) -> list[Event]:
         """An operator says that the subject's person is `into`."""
-        return self._at(time, lambda: self._ledger.unite(subject, into))
+        self._end_former_run(time)
+        self._ledger.unite(subject, into)
+        return self._ledger.take_events()
 
     def detach(self, subject: AboutPerson, time: float) -> list[Event]:
         """An operator says that the subject's track is not that person's."""
-        return self._at(time, lambda: self._ledger.detach(subject))
+        self._end_former_run(time)
+        self._ledger.detach(subject)
+        return self._ledger.take_events()
 
     def forget(self, person: int) -> None:
         self._memory.forget(person)
+        self._records.left_open = [track for track in self._records.left_open if track.person != person]
         self._drop(lambda track: track.person == person)
 
     def forget_before(self, time: float) -> None:
         self._memory.forget_before(time)
-        self._drop(lambda track: track.since < time)
+        self._drop(lambda track: track.is_before(time))
 
     def reconfigure(self, model: Model, settings: Matching) -> bool:
         """Returns whether the gallery was kept. It is not when the model needs other descriptors."""
@@ -113,12 +118,11 @@ class Identifier:
 
     def _end_former_run(self, time: float) -> None:
         """Tracks that were in view when a former run was killed never got their `leave`."""
+        self._ledger.time = max(self._ledger.time, time)
         for track in self._records.left_open:
-            self._ledger.time = max(self._ledger.time, time)
             self._ledger.leave(track)
         self._records.left_open = []
 
     def _drop(self, unwanted: Callable[[Track], bool]) -> None:
-        self._records.left_open = [track for track in self._records.left_open if not unwanted(track)]
         for view in self._agenda.views.values():
             view.drop(unwanted)

@@ -7,7 +7,9 @@ from reidstream.errors import InputError
 from reidstream.events import AboutPerson, Appear, Box, Event, Leave, Match, Merge, Reassign, Why
 from reidstream.matcher.association import Choice, Move
 from reidstream.matcher.memory import Memory
-from reidstream.matcher.track import Track
+from reidstream.matcher.track import Track, shared_seconds
+
+PLAINLY_TWO_SECONDS = 5.0  # For less than this, two tracks may be on one person.
 
 
 class Ledger:
@@ -66,6 +68,8 @@ class Ledger:
         if into == subject.person or not 0 < into <= self._memory.last_person:
             raise InputError(f"person {subject.person} cannot be merged into person {into}")
         ours, theirs = self._tracks_of(subject.person), self._tracks_of(into)
+        if any(a.camera == b.camera and shared_seconds(a, b) > PLAINLY_TWO_SECONDS for a in ours for b in theirs):
+            raise InputError(f"persons {subject.person} and {into} were in one picture together, so they are two")
         self._merge(Merge(**self._quoting(subject), into=into, confidence=1.0))
         for track in ours + theirs:
             track.pinned, track.apart = True, track.apart - {other.number for other in ours + theirs}

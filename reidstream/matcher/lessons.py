@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from math import inf
 from typing import Literal
 
 from msgspec import Struct
@@ -10,7 +11,6 @@ from reidstream.matcher.overlaps import Overlaps
 from reidstream.matcher.track import Track, shared_seconds
 
 MOST_LESSONS = 2000
-KEEP_SECONDS = 86_400
 CERTAIN_GROUND_ODDS = 3.5
 LEAST_APART_SECONDS = 2.0  # Two samples of one track teach nothing when they are nearly the same picture.
 LEAST_QUALITY = 0.6
@@ -42,6 +42,7 @@ class Lessons:
         self.kept: dict[str, Lesson] = {}  # The oldest first.
         self.stored: set[str] = set()
         self.changed: set[str] = set()
+        self._earliest = -inf  # No lesson is from before it.
 
     def learn_from(self, track: Track, companions: Sequence[Track], overlaps: Overlaps) -> None:
         """Take what is certain about a finished track. `companions` are its person's tracks."""
@@ -72,12 +73,13 @@ class Lessons:
     def drop_track(self, track: int) -> None:
         self.drop(lambda lesson: any(view.track == track for view in lesson.views))
 
-    def expire(self, time: float) -> None:
-        while self.kept and (oldest := next(iter(self.kept.values()))).time < time - KEEP_SECONDS:
-            self._remove(oldest.key)
+    def drop_before(self, time: float) -> None:
+        if time > self._earliest:
+            self.drop(lambda lesson: lesson.time < time)
+            self._earliest = min((lesson.time for lesson in self.kept.values()), default=inf)
 
     def _add(self, lesson: Lesson) -> None:
-        self.kept[lesson.key] = lesson
+        self.kept[lesson.key], self._earliest = lesson, min(self._earliest, lesson.time)
         self.changed.add(lesson.key)
         if len(self.kept) > MOST_LESSONS:
             # An operator's word is rare, and is kept the longest.

@@ -1,7 +1,7 @@
 """What appearance says: the trained metric, less each camera's bias, as log-odds of "same person"."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import asinh, log, sqrt
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from reidstream.wire.sightings import Sample
 COLOUR_SHARE = 0.1  # Of the similarity, when the model has other features too.
 BIAS_PEOPLE = 40  # A camera's bias is the mean of this many of its latest people,
 BIAS_DOUBT = 3.0  # shrunk toward zero as if this many more had shown none.
+LEAST_COMPANY = 3  # So that one caretaker who comes every night does not pass for many people.
 LEAST_ANONYMOUS_PEOPLE = 10  # A mean of fewer is somebody's features, and is not stored apart from them.
 
 # Variances, where that between people is 1: between views of one person, and between samples of one view.
@@ -41,7 +42,9 @@ SPREAD_IN_ONE_CAMERA = 0.19
 # The real tails are heavier than Gaussian, so log-odds beyond these grow only as their logarithm.
 SURE_FOR, SURE_AGAINST = 7.0, 2.0
 LEAST_TWIN_WEIGHT, TWIN_SIMILARITY = 2.0, 0.65
-TWIN_ODDS = 5.0  # The most that a likeness can say when someone who is certainly another person is as alike.
+# Where someone who was certainly another person looked more alike than this, a likeness says less,
+TWIN_ODDS, TWIN_DISCOUNT = 5.0, 3.0
+UNIFORM_ODDS = 0.5  # down to this.
 
 Lighting = tuple[str, bool]  # A camera, and whether its picture is grey.
 
@@ -162,7 +165,7 @@ class Looks:
             odds = max(odds, closest - CHOICE_COST * log(similarities.size))
         if odds <= 0 or (twin := max(a.twin, b.twin)) <= TWIN_ODDS:
             return odds
-        return max(odds - twin + TWIN_ODDS, odds * TWIN_ODDS / twin / 2)
+        return max(odds - TWIN_DISCOUNT * (twin - TWIN_ODDS), min(odds, UNIFORM_ODDS))
 
     def _odds(self, a: Look, b: Look) -> float:
         expected, one_camera = _expected(a, b)
@@ -174,6 +177,12 @@ class Looks:
             self._matches = min(self._matches + 1, MOST_MATCHES)
             self._constancy += (self.similarity(a, b) / expected - self._constancy) / self._matches
 
+    def share_twins(self, track: Track, others: Iterable[Look]) -> None:
+        """Someone who looks just like those in uniform is in uniform too, even when seen alone."""
+        for other in others:
+            if other.twin > max(track.twin, TWIN_ODDS):
+                track.twin = max(track.twin, min(other.twin, _twinship(float(self.vector(track) @ other.vector))))
+
     def find_twins(self, tracks: Sequence[Track]) -> None:
         """Note how alike those are who stand apart in one picture, as staff in one uniform do."""
         tracks = [track for track in tracks if track.weight >= LEAST_TWIN_WEIGHT]
@@ -182,7 +191,7 @@ class Looks:
         vectors, boxes = np.array([self.vector(t) for t in tracks]), np.array([t.stop.box for t in tracks])
         similarity = np.where(shared_areas(boxes, boxes) > 0, 0, vectors @ vectors.T)
         for track, most in zip(tracks, similarity.max(axis=1).tolist(), strict=True):
-            track.twin = max(track.twin, log_odds(most, TWIN_SIMILARITY, 1))
+            track.twin = max(track.twin, _twinship(most))
 
     def notice(self, track: Track) -> None:
         """Let the track's person count, once, toward its camera's bias."""
@@ -193,14 +202,14 @@ class Looks:
             del bias.people[next(iter(bias.people))]
         bias.stale = True
 
-    def drop(self, person: int, track: Track, *, remember: bool) -> None:
-        """Take a person out of the bias. One who merely expired stays in it, as a part of an anonymous mean."""
-        bias = self._biases.get((track.camera, track.grey))
-        if bias and (code := bias.people.pop(person, None)) is not None:
-            bias.stale = True
-            if remember:
-                bias.former_count = min(bias.former_count + 1, BIAS_PEOPLE)
-                bias.former = bias.former + (code - bias.former) / bias.former_count
+    def drop(self, person: int, camera: str, *, remember: bool) -> None:
+        """Take a person out of a camera's bias, or only into the anonymous mean of those who were there with others."""
+        for bias in (self._biases.get((camera, grey)) for grey in (False, True)):
+            if bias and (code := bias.people.pop(person, None)) is not None:
+                bias.stale = True
+                if remember and len(bias.people) >= LEAST_COMPANY:
+                    bias.former_count = min(bias.former_count + 1, BIAS_PEOPLE)
+                    bias.former = bias.former + (code - bias.former) / bias.former_count
 
     def refresh(self) -> None:
         self._stamp += 1
@@ -219,6 +228,10 @@ class Looks:
 
     def restore_bias(self, lighting: Lighting, count: float, mean: Floats) -> None:
         self._biases[lighting] = _Bias(former=mean, former_count=count, stale=True)
+
+
+def _twinship(similarity: float) -> float:
+    return log_odds(similarity, TWIN_SIMILARITY, one_camera=1)
 
 
 def _expected(a: Look, b: Look) -> tuple[float, float]:

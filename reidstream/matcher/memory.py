@@ -27,19 +27,20 @@ class Memory:
         self.last_track += 1
         return self.last_track
 
-    def settle(self, track: Track, time: float) -> None:
+    def settle(self, track: Track) -> None:
         """The track's person is not in question any more: learn from it, and drop its detail."""
-        if self.gallery.holds(track):
-            tracks = self.gallery.people[track.person].tracks
-            self.lessons.learn_from(track, tracks, self.overlaps)
-            for old in surplus(tracks, time - self.settings.remember_seconds):
-                self.gallery.remove(old, expired=True)
+        if self.settings.keep_pairs_seconds and self.gallery.holds(track):
+            self.lessons.learn_from(track, self.gallery.people[track.person].tracks, self.overlaps)
         track.settle()
+
+    def prune(self, person: int, time: float) -> None:
+        for track in surplus(self.gallery.people[person].tracks, time - self.settings.remember_seconds):
+            self.gallery.remove(track, expired=True)
 
     def expire(self, time: float) -> None:
         for track in self.gallery.expired(time - self.settings.remember_seconds, self.settings.most_people):
             self.gallery.remove(track, expired=True)
-        self.lessons.expire(time)
+        self.lessons.drop_before(time - self.settings.keep_pairs_seconds)
 
     def forget(self, person: int) -> None:
         if person in self.gallery.people:
@@ -48,6 +49,6 @@ class Memory:
         self.lessons.drop(lambda lesson: any(view.person == person for view in lesson.views))
 
     def forget_before(self, time: float) -> None:
-        for track in self.gallery.begun_before(time):
+        for track in self.gallery.before(time):
             self.gallery.remove(track)
-        self.lessons.drop(lambda lesson: lesson.time < time)
+        self.lessons.drop_before(time)

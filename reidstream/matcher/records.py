@@ -1,6 +1,7 @@
 """The matcher's memory as keyed records, for the state database. Each is MessagePack, and arrays are little-endian."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 from msgspec import DecodeError, Struct, msgpack, structs
@@ -14,6 +15,7 @@ from reidstream.matcher.track import End, Track
 
 VERSION = 1
 HEADER = "header"
+STORE_SECONDS = 5.0  # How far a track in view may get ahead of its record.
 
 
 class _Version(Struct):
@@ -56,6 +58,14 @@ class _Overlap(Struct):
     moments: bytes  # 6 × 6 float64.
 
 
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (DecodeError, KeyError, ValueError) as error:
+        raise InputError(f"the state's matcher records are damaged: {error}") from error
+
+
 class Records:
     """Restores a memory, and then tells what has changed in it."""
 
@@ -66,10 +76,7 @@ class Records:
         self.emptied = False  # The stored people were described by another embedder or other features.
         self.left_open: list[Track] = []  # Those that were in view when the records were last written.
         if stored:
-            try:
-                self._restore(stored)
-            except (DecodeError, KeyError, ValueError) as error:
-                raise InputError(f"the state's matcher records are damaged: {error}") from error
+            self._restore(stored)
 
     def take_changes(self) -> dict[str, bytes | None]:
         """By key: a new value, or None to delete it."""
@@ -102,6 +109,7 @@ class Records:
             (memory.lessons.stored.add if lesson else memory.lessons.stored.discard)(key)
             yield f"lesson/{key}", lesson
 
+    @_refusing_damage()
     def _restore(self, stored: Mapping[str, bytes]) -> None:
         memory, looks = self._memory, self._memory.gallery.looks
         header = _read_header(stored)
@@ -133,6 +141,7 @@ class Records:
         memory.gallery.write_rows()
 
 
+@_refusing_damage()
 def read_lessons(stored: Mapping[str, bytes], fingerprint: str) -> list[Lesson]:
     """The lessons in order of time, for a model with this fingerprint."""
     if stored and _read_header(stored).fingerprint != fingerprint:
@@ -153,7 +162,7 @@ def _of_kind(stored: Mapping[str, bytes], kind: str) -> Iterator[tuple[str, byte
 
 
 def _stored(track: Track) -> _Track:
-    track.stored_weight = track.weight
+    track.stored_weight, track.store_at = track.weight, track.seen + STORE_SECONDS
     fields = {name: getattr(track, name) for name in _Track.__struct_fields__}
     fields["descriptor"] = track.descriptor.astype("<f2").tobytes()
     return _Track(**fields)

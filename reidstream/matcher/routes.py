@@ -6,7 +6,7 @@ Every rate is a count plus a prior that is worth a few people, so it says little
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from math import log
+from math import exp, log
 
 from msgspec import Struct, field
 
@@ -31,6 +31,7 @@ SHAPE_PEOPLE = 8.0
 PRIOR_PEOPLE = 6.0
 LEAST_PRIOR = 0.03  # Of the prior, however much is learned: a route may open.
 PRIOR_ARRIVALS, PRIOR_SECONDS = 2.0, 30.0
+LATELY_SECONDS = 900.0
 MOST_PEOPLE = 1000.0  # Beyond this, counts are halved, so that a changed site is learned anew.
 
 ZONES_ACROSS, ZONES_DOWN = 4, 3
@@ -68,10 +69,17 @@ class Traffic(Struct):
     counted_to: float
     departures: float = 0
     followed: float = 0  # The departures after which the person was seen again.
-    strangers: float = 0
+    strangers: float = 0  # As of `counted_to`, with each fading away.
     exits: list[float] = field(default_factory=_zones)
     stranger_entries: list[float] = field(default_factory=_zones)
     onward: dict[str, Route] = {}
+
+    def stranger_rate(self, time: float) -> float:
+        """A second, of late: the rush hour is not judged by the night."""
+        time = max(time, self.counted_to)
+        strangers = self.strangers * exp((self.counted_to - time) / LATELY_SECONDS)
+        seconds = LATELY_SECONDS * (1 - exp((self.counted_from - time) / LATELY_SECONDS))
+        return (strangers + PRIOR_ARRIVALS) / (seconds + PRIOR_SECONDS)
 
 
 class Routes:
@@ -108,8 +116,7 @@ class Routes:
         rate = (learned + PRIOR_PEOPLE * prior) / (source.departures + PRIOR_PEOPLE) + LEAST_PRIOR * prior
         # Otherwise `before` was its person's last track, which is rare in some cameras.
         rate /= max(1 - (source.followed + PRIOR_PEOPLE * FOLLOWED_SHARE) / (source.departures + PRIOR_PEOPLE), 0.2)
-        strangers = (target.strangers + PRIOR_ARRIVALS) / (target.counted_to - target.counted_from + PRIOR_SECONDS)
-        return log(rate / strangers)
+        return log(rate / target.stranger_rate(after.since))
 
     def zone_odds(self, before: Track, after: Track) -> float:
         """What the place of leaving and the place of entering add."""
@@ -143,6 +150,7 @@ class Routes:
         """Count a finished track, which follows `before` with probability `belief`."""
         traffic = self.cameras[track.camera]
         entry = _zone(track.start.box, track.size)
+        traffic.strangers *= exp(min(traffic.counted_to - track.seen, 0) / LATELY_SECONDS)
         traffic.counted_to = max(traffic.counted_to, track.seen)
         traffic.departures += 1
         traffic.exits[_zone(track.stop.box, track.size)] += 1
@@ -171,10 +179,8 @@ class Routes:
         return rate
 
     def _halve(self, camera: str, traffic: Traffic) -> None:
-        traffic.counted_from = (traffic.counted_from + traffic.counted_to) / 2
         traffic.departures /= 2
         traffic.followed /= 2
-        traffic.strangers /= 2
         tables = [traffic.exits, traffic.stranger_entries]
         for target, route in list(traffic.onward.items()):
             route.people /= 2

@@ -11,7 +11,7 @@ from reidstream.matcher.lessons import Lesson
 from reidstream.matcher.looks import Looks
 from reidstream.metric import Model
 
-LEAST_PEOPLE = 9
+LEAST_PEOPLE = 6
 FOLDS = 3
 
 Fit = Callable[[Floats, Ints, Ints], Model]  # From descriptors, their people, and labels that no true pair shares.

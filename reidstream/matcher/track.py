@@ -83,6 +83,7 @@ class Track:
     rivals: list[int] = field(default_factory=list)  # The people that a search of the gallery found,
     searched_weight: float = 0  # and its weight then.
     stored_weight: float = 0
+    store_at: float = 0
 
     @classmethod
     def starting_at(cls, point: Point, number: int, camera: str, size: tuple[int, int]) -> "Track":
@@ -92,6 +93,10 @@ class Track:
     @property
     def grey(self) -> bool:
         return self.grey_weight > self.weight / 2
+
+    def is_before(self, time: float) -> bool:
+        """Whether erasing all before `time` takes it. Someone who has stayed in view past then is spared."""
+        return (self.seen if self.live else self.since) < time
 
     def extend(self, points: list[Point]) -> None:
         young = self.seen - self.since < SPEED_SECONDS
@@ -187,7 +192,7 @@ def shared_seconds(a: Track, b: Track) -> float:
 
 def seen_together(a: Track, b: Track) -> bool:
     """Whether they shared one camera for long enough to be two people."""
-    if a.camera != b.camera:
+    if a.seen < b.since or b.seen < a.since or a.camera != b.camera:
         return False
     return shared_seconds(a, b) > min(TOGETHER_SECONDS, (a.seen - a.since) / 2, (b.seen - b.since) / 2)
 

@@ -11,13 +11,15 @@ from urllib.parse import quote
 import numpy as np
 
 from reidstream.arrays import Floats
+from reidstream.boxes import at_side
 from reidstream.errors import InputError
 from reidstream.events import Appear, Event, Leave, Match, Merge, Reassign
-from reidstream.wire.sightings import Sightings
+from reidstream.wire.sightings import Corners, Sightings
 
 FIRST_ID_REACH_SECONDS = 1.5
 # Someone who is back within this long was only hidden: with neither, one or both ends of the gap at an edge.
 LONGEST_BRIDGE_SECONDS = (10.0, 3.0, 1.0)
+LEAST_ASPECT = 0.41  # Width over height: the standard of the Caltech and CityPersons pedestrian benchmarks.
 OVERHANG_SECONDS = 0.2  # People come and go between two looks, so each track reaches this far past its ends.
 
 # The columns of a spooled point, and of a row once its track is replaced by its person.
@@ -48,12 +50,23 @@ class MotWriter:
         except OSError as error:
             raise InputError(f"cannot write tracks to {folder}: {error.strerror}") from error
         self._tracks: dict[int, _Track] = {}
+        self._reached: dict[str, tuple[int, int, float]] = {}
         self._merged: dict[int, int] = {}
 
     def add(self, camera: str, sightings: Sightings) -> None:
         if camera not in self._spools:
             self._spools[camera] = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
-        rows = [(p.track, p.frame, p.time, *p.box, _at_edge(p.box, sightings.size)) for p in sightings.points]
+        size, (offset, last_frame, last_time) = sightings.size, self._reached.get(camera, (0, 0, -np.inf))
+        for point in sightings.points:
+            if point.time > last_time:
+                # A stream's worker that is restarted counts its frames from 1 again.
+                offset = offset if point.frame + offset > last_frame else last_frame
+                last_frame, last_time = point.frame + offset, point.time
+        self._reached[camera] = offset, last_frame, last_time
+        rows = [
+            (p.track, p.frame + offset, p.time, *_standard(p.box, size), _at_edge(p.box, size))
+            for p in sightings.points
+        ]
         self._spools[camera].write(np.array(rows, float).tobytes())
 
     def apply(self, events: Iterable[Event]) -> None:
@@ -129,7 +142,14 @@ def _overhang(points: Floats) -> Floats:
     return beyond
 
 
-def _at_edge(box: tuple[float, float, float, float], size: tuple[int, int]) -> bool:
+def _standard(box: Corners, size: tuple[int, int]) -> Corners:
+    """A box caught with the legs together is too narrow for the frames up to the next look."""
+    left, top, right, bottom = box
+    more = 0 if at_side(box, size) else max(LEAST_ASPECT * (bottom - top) - (right - left), 0) / 2
+    return max(left - more, 0), top, min(right + more, size[0]), bottom
+
+
+def _at_edge(box: Corners, size: tuple[int, int]) -> bool:
     left, top, right, bottom = box
     margin = 0.15 * (bottom - top)
     return left < margin or right > size[0] - margin or bottom > size[1] - margin / 5

@@ -19,4 +19,5 @@ class Link(Struct, frozen=True, forbid_unknown_fields=True):
 class Matching(Struct, frozen=True, forbid_unknown_fields=True):
     remember_seconds: Annotated[float, Meta(ge=1, le=7 * 86_400)] = 3600
     most_people: Annotated[int, Meta(ge=1, le=1_000_000)] = 10_000
+    keep_pairs_seconds: Annotated[float, Meta(ge=0, le=30 * 86_400)] = 86_400  # For `adapt`.
     links: Annotated[tuple[Link, ...], Meta(max_length=10_000)] = ()

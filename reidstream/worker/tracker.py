@@ -21,9 +21,10 @@ TINY_PIXELS, TINY_IDLE_SCORE = 40, 0.48  # Enlarged, a chair or a pigeon passes 
 SCENERY_DOUBT, MOST_DOUBT = 0.15, 2.0  # What each look as scenery takes from that sum, and the most that all can.
 
 # Costs, in nats.
-MOST_COST = 11.0  # Beyond it, a detection is someone else.
+MOST_COST = 10.5  # Beyond it, a detection is someone else.
 COLOUR_WEIGHT = 14.0
 USUAL_COLOUR_DIFFERENCE = 0.4
+MOST_COLOUR_COST = 3.0
 SCORE_WEIGHT = 4.0
 SCENERY_COST = 4.0
 UNSURE_COST, UNSURE_SLACK = 4.0, 0.5
@@ -32,6 +33,7 @@ ALONE_BONUS = 6.0  # For a track that was found at its last look with nobody nea
 COLOUR_MEMORY = 0.25
 TANGLED_SHARE = 0.4
 LOST_SECONDS = 0.7
+ENTERING_SECONDS = 1.2
 STRIDE = 0.3  # Whoever stays within this many body heights is at rest.
 
 # Seconds without being found before a track ends,
@@ -65,6 +67,11 @@ class Track:
     @property
     def believed(self) -> bool:
         return self.evidence >= SURE_EVIDENCE
+
+    @property
+    def alone(self) -> bool:
+        """At the picture's side a newcomer may be about to take its place, unless it is the newcomer."""
+        return not (self.tangled if self.seen - self.since < ENTERING_SECONDS else self.at_risk)
 
     @property
     def scenery(self) -> bool:
@@ -141,10 +148,14 @@ class Tracker:
         believed = np.array([track.believed for track in self.tracks])[:, None]
         difference = colour_differences(np.array([track.colours for track in self.tracks]), found)
         cost = self.motion.surprise(found.boxes, roughness) + SCORE_WEIGHT * np.maximum(0.7 - found.scores, 0)
-        cost += COLOUR_WEIGHT * (difference - USUAL_COLOUR_DIFFERENCE)
+        colour = COLOUR_WEIGHT * (difference - USUAL_COLOUR_DIFFERENCE)
+        # Against a vivid background, one step changes a box's colours a lot. Only a lost track is held to them.
+        held = np.array([track.seen == track.looked for track in self.tracks])
+        colour[held] -= 0.75 * np.maximum(colour[held] - MOST_COLOUR_COST, 0)
+        cost += colour
         # A new track's box is rough, so it takes more; but only what no believed track wants.
         cost = np.where(believed, cost + SCENERY_COST * found.scenery, UNSURE_COST + cost * UNSURE_SLACK)
-        cost[[t.believed and t.seen == t.looked and not t.at_risk for t in self.tracks]] -= ALONE_BONUS
+        cost[held & [track.believed and track.alone for track in self.tracks]] -= ALONE_BONUS
         if any(still := [track.scenery for track in self.tracks]):
             # However long ago it was last looked at, scenery has not moved.
             boxes = np.array([track.box for track in self.tracks])[still]
