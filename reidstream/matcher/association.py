@@ -12,11 +12,11 @@ from reidstream.matcher.evidence import Context
 from reidstream.matcher.gallery import Gallery, Person
 from reidstream.matcher.track import Track
 
-MATCH_ODDS = 0.3  # A known person must be this much likelier than all other answers together.
-CHANGE_ODDS = 0.6  # And a correction must gain this much, so that ids do not flicker.
-PLAUSIBLE_ODDS = -5.0
+MATCH_ODDS = 0.7  # A known person must be this much likelier than all other answers together.
+CHANGE_ODDS = 0.7  # And a correction must gain this much, so that ids do not flicker.
+PLAUSIBLE_ODDS = -4.0
 LEAST_EVICTING_ODDS = -2.0
-SECURE_ODDS = 5.0  # A track that would lose this much by any move needs no close watching.
+SECURE_ODDS = 3.5  # A track that would lose this much by any move needs no close watching.
 # The most that time and place are expected to add: for someone seen just before or since, and for anyone else.
 MOST_CONTEXT_ODDS, MOST_DISTANT_ODDS, DISTANT_SECONDS = 8.0, 4.0, 15.0
 

@@ -18,7 +18,7 @@ SCALE_RANGE = 3.5  # Someone near the camera is searched for apart from far peop
 MOST_AREA = 2 * USUAL_AREA
 CALL_PIXELS = 5000  # Each call of the detector costs as much as this many more.
 BANDS = 8
-SWEEP_SECONDS = 12.0  # How often a frame with movement is searched whole, for people smaller than any seen yet.
+SWEEP_SECONDS = 20.0  # How often a frame with movement is searched whole, for people smaller than any seen yet.
 
 
 class Target(NamedTuple):

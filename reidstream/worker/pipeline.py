@@ -19,7 +19,7 @@ from reidstream.worker.tracker import Track, Tracker
 
 STEP_SECONDS = 0.135  # The least time between two looks,
 WATCH_SECONDS = 0.26  # and the most, unless the last one was costly.
-PIXELS_A_SECOND, LONGEST_STEP_SECONDS = 600_000, 0.3  # Shown to the detector.
+PIXELS_A_SECOND, LONGEST_STEP_SECONDS = 500_000, 0.35  # Shown to the detector.
 EARLY_SECONDS = 0.07  # A track that is nearly due is looked at with the others.
 REPORT_SECONDS = 0.2
 MARK_SECONDS = 0.7

@@ -14,8 +14,8 @@ from reidstream.worker.tracker import Track
 
 NEW_SAMPLES = 3  # A new track, or one that may have changed person, gets this many good samples quickly.
 QUICK_SECONDS = 0.25
-SLOWING, SLOWEST_SECONDS = 3.0, 3.0
-LONGEST_WAIT_SECONDS = 4.0
+SLOWING, SLOWEST_SECONDS = 3.0, 4.0
+LONGEST_WAIT_SECONDS = 5.0
 GOOD_QUALITY = 0.6
 THUMBNAIL_HEIGHT = 128
 GREY_TINT = 2.0  # Below this spread of the differences between channels, a picture has no colour.
