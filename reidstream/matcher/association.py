@@ -13,7 +13,7 @@ from reidstream.matcher.gallery import Gallery, Person
 from reidstream.matcher.track import Track
 
 MATCH_ODDS = 0.7  # A known person must be this much likelier than all other answers together.
-CHANGE_ODDS = 0.7  # And a correction must gain this much, so that ids do not flicker.
+CHANGE_ODDS = 0.4  # And a correction must gain this much, so that ids do not flicker.
 PLAUSIBLE_ODDS = -4.0
 LEAST_EVICTING_ODDS = -2.0
 SECURE_ODDS = 3.5  # A track that would lose this much by any move needs no close watching.
@@ -117,7 +117,7 @@ class Association:
         if options:
             best = max(options, key=lambda option: option.gain)
             margin = best.gain - _either([0, *(option.gain for option in options if option is not best)])
-            if margin > MATCH_ODDS and best.choice:
+            if margin > 0 and best.choice:
                 choice = best.choice._replace(confidence=probability(min(margin, best.gain - staying)))
                 return best._replace(gain=best.gain - staying, choice=choice)
             if not rest:

@@ -19,8 +19,9 @@ from reidstream.worker.tracker import Track, Tracker
 
 STEP_SECONDS = 0.135  # The least time between two looks,
 WATCH_SECONDS = 0.26  # and the most, unless the last one was costly.
+BUSY_WATCH_SECONDS = 0.52  # While people are in view, whose own looks come at least this often.
 PIXELS_A_SECOND, LONGEST_STEP_SECONDS = 500_000, 0.35  # Shown to the detector.
-EARLY_SECONDS = 0.07  # A track that is nearly due is looked at with the others.
+EARLY_SECONDS = 0.15  # A track that is nearly due is looked at with the others.
 REPORT_SECONDS = 0.2
 MARK_SECONDS = 0.7
 
@@ -91,7 +92,8 @@ class Pipeline:
         self._end(tracker.retire(*frame.size))
         self._background.learn(now, motion.boxes[[track.believed for track in tracker.tracks]])
         rest = min(sum(region.cost for region in regions) / PIXELS_A_SECOND, LONGEST_STEP_SECONDS)
-        wanted = min([now + WATCH_SECONDS, *map(rota.next_look, tracker.tracks)])
+        watch = BUSY_WATCH_SECONDS if any(people) else WATCH_SECONDS
+        wanted = min([now + watch, *map(rota.next_look, tracker.tracks)])
         self.next_look = max(wanted, now + STEP_SECONDS, now + rest)
 
     def _look(self, frame: Frame, regions: list[Region]) -> None:

@@ -8,7 +8,7 @@ from reidstream.arrays import Floats
 from reidstream.worker.tracker import Track
 
 # How long a track may go without a look.
-UNSURE_SECONDS = 0.135
+UNSURE_SECONDS = 0.2
 YOUNG_SECONDS = 0.26
 BUSY_SECONDS = 0.26  # While it is lost, or tangled with another.
 CALM_SECONDS = 0.52
