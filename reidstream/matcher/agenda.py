@@ -89,7 +89,8 @@ class Agenda:
             self.end_camera(camera)
         unsettled = [track for view in self.views.values() for track in view.ended]
         for track in unsettled:
-            self._review(track)
+            if self._ledger.time - track.seen < DISTANT_SECONDS:
+                self._review(track)
         for track in unsettled:
             self._memory.settle(track)
         self.views.clear()
@@ -134,7 +135,7 @@ class Agenda:
         self._announce(tracks)
         for track in tracks:
             if track.person:
-                self._review(track)
+                self._review(track, just_ended=True)
                 self._close(view, track)
         for person in dict.fromkeys(track.person for track in tracks if track.person):
             self._memory.prune(person, self._ledger.time)
@@ -157,12 +158,12 @@ class Agenda:
         while view.ended and now - view.ended[0].seen > SETTLE_SECONDS:
             self._memory.settle(view.ended.popleft())
 
-    def _review(self, track: Track, sightings: Sightings | None = None) -> None:
+    def _review(self, track: Track, sightings: Sightings | None = None, *, just_ended: bool = False) -> None:
         if not self._gallery.holds(track):
             return
         candidates = self._candidates(track)
         self._make_way(track, candidates, sightings)
-        move = self._association.reconsider(track, candidates)
+        move = self._association.reconsider(track, candidates, thorough=just_ended)
         if move.gain > CHANGE_ODDS:
             self._ledger.carry_out(move)
         now = self._ledger.time

@@ -90,13 +90,13 @@ class Association:
                 answers.append(Answer(None, 0 if column >= 0 else -margin))
         return answers
 
-    def reconsider(self, track: Track, candidates: Sequence[Person]) -> Move:
+    def reconsider(self, track: Track, candidates: Sequence[Person], *, thorough: bool) -> Move:
         """The best correction that involves this track. It is worth making if it gains CHANGE_ODDS."""
         own = self._gallery.people[track.person]
         others = [person for person in candidates if person is not own]
         moves = [self._best_move([track], own, others)]
         groups = [list(own.tracks)]
-        if moves[0].gain > -SECURE_ODDS or not track.live:
+        if moves[0].gain > -SECURE_ODDS or thorough:
             # A wrong link is held up by the right ones that were made after it.
             groups += own.tracks[own.tracks.index(track) :], [t for t in own.tracks if t.camera == track.camera]
         for index, group in enumerate(groups):
