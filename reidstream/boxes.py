@@ -15,7 +15,8 @@ def shared_areas(a: Floats, b: Floats) -> Floats:
     """The area that each box of `a` has in common with each of `b`."""
     sides = np.minimum(a[:, None, 2:4], b[None, :, 2:4]) - np.maximum(a[:, None, :2], b[None, :, :2])
     np.maximum(sides, 0, out=sides)
-    return sides[..., 0] * sides[..., 1]
+    shared: Floats = sides[..., 0] * sides[..., 1]
+    return shared
 
 
 def overlaps(a: Floats, b: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import heapq
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
@@ -133,14 +133,16 @@ class Tally:
     seen: set = field(default_factory=set)
 
     def run(self, identifier, visits):
-        time = 0
+        time, walkers = 0, {}
         for camera, sightings, seen in sightings_of(visits):
             events, time = identifier.observe(camera, sightings), sightings.time
-            for point, visit in zip(sightings.points, seen, strict=False):
-                if not visit.track:
-                    visit.track, self.truth[point.track] = point.track, visit.person
-                    self.returns += visit.person in self.seen
-                    self.seen.add(visit.person)
+            # The rest of a track that was cut comes again, under a new number.
+            for point, visit in zip_longest(sightings.points, seen):
+                person = walkers.setdefault((camera, point.time, point.box), visit and visit.person)
+                if point.track not in self.truth:
+                    self.truth[point.track] = person
+                    self.returns += person in self.seen
+                    self.seen.add(person)
             self.take(events)
         self.take(identifier.finish(time))
         return self

@@ -127,7 +127,7 @@ class Gallery:
         """The tracks of those last seen before `horizon`, and of the oldest beyond the limit, unless in view."""
         self.write_rows()
         seen = self._seen[: len(self._rows)]
-        rows = np.flatnonzero(seen < horizon)
+        rows: Ints = np.flatnonzero(seen < horizon)
         if (excess := len(seen) - most_people) > len(rows):
             rows = _greatest(-seen, excess)
         people = [self._rows[row] for row in rows.tolist()]
