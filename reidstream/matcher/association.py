@@ -14,6 +14,7 @@ from reidstream.matcher.track import Track
 
 MATCH_ODDS = 0.7  # A known person must be this much likelier than all other answers together.
 CHANGE_ODDS = 0.4  # And a correction must gain this much, so that ids do not flicker.
+FEW_PEOPLE, MOST_CROWD, CROWD_CAUTION = 40, 20, 0.5
 PLAUSIBLE_ODDS = -4.0
 LEAST_EVICTING_ODDS = -2.0
 SECURE_ODDS = 3.5  # A track that would lose this much by any move needs no close watching.
@@ -55,6 +56,11 @@ class Association:
     def __init__(self, gallery: Gallery, context: Context) -> None:
         self._gallery, self._context = gallery, context
 
+    @property
+    def _stranger_odds(self) -> float:
+        """For "nobody we know". Among hundreds, the best likeness is more often a look-alike than its odds admit."""
+        return CROWD_CAUTION * log(min(max(len(self._gallery.people) / FEW_PEOPLE, 1), MOST_CROWD))
+
     def weigh(self, ours: Sequence[Track], theirs: Sequence[Track], appearance: float | None = None) -> Verdict:
         """The log-odds that these are one person and not two."""
         if not theirs:
@@ -82,7 +88,9 @@ class Association:
         answers = []
         for row, column in enumerate(columns):
             rivals = [value for other, value in enumerate(odds[row].tolist()) if other not in columns]
-            margin = odds[row, column] - _either([0, *rivals]) if column >= 0 else _either([-99, *rivals])
+            margin = (
+                odds[row, column] - _either([self._stranger_odds, *rivals]) if column >= 0 else _either([-99, *rivals])
+            )
             if column >= 0 and margin > MATCH_ODDS:
                 choice = Choice(people[column], probability(margin), verdicts[row][people[column]].why)
                 answers.append(Answer(choice, margin))
@@ -116,7 +124,7 @@ class Association:
         ]
         if options:
             best = max(options, key=lambda option: option.gain)
-            margin = best.gain - _either([0, *(option.gain for option in options if option is not best)])
+            margin = best.gain - _either([self._stranger_odds, *(other.gain for other in options if other is not best)])
             if margin > 0 and best.choice:
                 choice = best.choice._replace(confidence=probability(min(margin, best.gain - staying)))
                 return best._replace(gain=best.gain - staying, choice=choice)
