@@ -5,7 +5,7 @@ UV := .tools/uv/bin/uv
 BIN := .venv/bin
 SYNC := $(UV) sync --locked --inexact --python $(PYTHON) --no-python-downloads
 
-.PHONY: demo test lint install develop
+.PHONY: demo test lint install develop recipe
 
 demo: install
 	$(BIN)/reidstream demo $(ARGS)
@@ -26,6 +26,10 @@ develop: GROUPS := --all-extras
 install develop: $(UV)
 	$(SYNC) $(GROUPS)
 	$(BIN)/python -m compileall -q reidstream
+
+# With PyTorch too, to train the networks.
+recipe: develop
+	.tools/uv/bin/pip --python $(BIN)/python install --quiet --requirement tools/recipe/requirements.txt
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv

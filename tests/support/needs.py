@@ -1,5 +1,6 @@
 """What a test needs from outside the checkout. Each call skips the test, with the reason, when it is absent."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -19,9 +20,20 @@ def shared(name):
 
 
 def program(name):
-    """The path of an outside program. With REIDSTREAM_REQUIRE_SERVERS=1, its absence fails the test."""
+    """The path of an outside program."""
     path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"]))
     if path is None:
-        required = os.environ.get("REIDSTREAM_REQUIRE_SERVERS") == "1"
-        (pytest.fail if required else pytest.skip)(f"needs {name}, which is not on the PATH")
+        lacking(f"{name}, which is not on the PATH")
     return path
+
+
+def pytorch():
+    if importlib.util.find_spec("torch") is None:
+        lacking("PyTorch, which `make recipe` installs")
+
+
+def lacking(what):
+    """With REIDSTREAM_REQUIRE_SERVERS=1, it fails the test."""
+    if os.environ.get("REIDSTREAM_REQUIRE_SERVERS") == "1":
+        pytest.fail(f"needs {what}")
+    pytest.skip(f"needs {what}", allow_module_level=True)

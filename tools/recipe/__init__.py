@@ -1,0 +1,1 @@
+"""How the packaged detector and embedder are made. docs/recipe.md is the manual."""
