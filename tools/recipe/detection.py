@@ -12,7 +12,7 @@ from tools.recipe.views import Views
 
 # Workers mostly show it small regions, and now and then a whole frame. For each kind of view: its share of the batch,
 # its width and height, the range of people's heights, and the most boxes in it.
-SHAPES = ((6 / 7, 96, 128, (40, 125), 28), (1 / 7, 256, 256, (26, 290), 48))
+SHAPES = ((4 / 5, 96, 128, (30, 125), 28), (1 / 5, 192, 288, (100, 340), 40))
 CELLS_A_PERSON = 10
 BOX_WEIGHT = 4.0
 

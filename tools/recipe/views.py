@@ -9,7 +9,7 @@ from tools.recipe.packs import DOUBTFUL, MOST_BOXES, SURE, find_packs
 from tools.recipe.tensors import Deck, area, constant, factor, sides, sometimes, uniform
 
 ANYWHERE_CHANCE = 0.22  # Such a window is not aimed at a person, and teaches what is not one.
-MOST_ENLARGEMENT = 1.7
+MOST_ENLARGEMENT = 2.0
 PASTES = 3
 MOST_HIDDEN = 0.86  # Someone hidden more than this cannot be asked for.
 BEYOND_GREY = 114
@@ -25,7 +25,8 @@ class Views:
         people = (album.boxes[..., 4] == SURE) & (height > 24)
         # Cameras mostly see whole people on their feet. A crowd's photo counts for more, but not for each member.
         worth = people * torch.where(height > 1.8 * width, 1, 0.15) / people.sum(1, keepdim=True).clamp(min=1) ** 0.4
-        self._people = Deck((worth * album.weights[:, None]).flatten())
+        self._worth, self._heights = (worth * album.weights[:, None]).flatten(), height.flatten()
+        self._decks = {}
         self._places = Deck(album.weights.sqrt() * torch.where(people.any(1), 1, 3))
 
     def batch(self, count, width, height, statures):
@@ -44,7 +45,9 @@ class Views:
 
     def _aim(self, count, size, statures):
         album, anywhere = self._album, sometimes(ANYWHERE_CHANCE, count, 1)
-        person = self._people.draw(count)
+        if statures not in self._decks:
+            self._decks[statures] = Deck(self._worth * (self._heights / statures[0] / 1.5).clamp(max=1) ** 3)
+        person = self._decks[statures].draw(count)
         pictures = torch.where(anywhere[:, 0], self._places.draw(count), person // MOST_BOXES)
         room = album.sizes[pictures]
         spot, reach = room * torch.rand(count, 2), room[:, 1:] * factor(0.05, 0.35, count, 1) * constant(0.4, 1)
