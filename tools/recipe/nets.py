@@ -79,9 +79,9 @@ class Embedder(nn.Module):
     def __init__(self):
         super().__init__()
         self.body = nn.Sequential(
-            stage(stem(64, rows=8), 64, 2),
-            stage(layer(64, 128, 2), 128, 3),
-            stage(layer(128, 192, 2), 192, 2),
+            stage(stem(48, rows=8), 48, 1),
+            stage(layer(48, 128, 2), 128, 2),
+            stage(layer(128, 192, 2), 192, 3),
             layer(192, 512, size=1),
         )
         self.places = nn.Parameter(torch.ones(512, 8, 4))  # How much each feature counts in each part of the crop.
