@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import torch
 
-from tools.recipe.tensors import DEVICE
+from tools.recipe.tensors import DEVICE, use_every_core
 
 MUON_RATE, MUON_MOMENTUM, DECAY, ADAM_RATE = 0.01, 0.93, 0.04, 2e-3
 WARM_UP_STEPS, COOLING_SHARE = 100, 0.75
@@ -77,6 +77,7 @@ def orthogonalised(matrices):
 
 
 def fit(lesson, seconds, weights_path):
+    use_every_core()
     torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True
     trainer, checkpoint = Trainer(lesson), weights_path.with_suffix(".checkpoint")
     if checkpoint.exists():

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from tools.recipe.packs import DOUBTFUL, MOST_BOXES, SURE, decoded, find_packs
-from tools.recipe.tensors import DEVICE, constant, overlap
+from tools.recipe.tensors import DEVICE, constant, overlap, use_every_core
 
 ENLARGEMENT, LEAST_SIDE, MOST_SIDE = 1.7, 576, 1152  # DETR misses small people.
 GRID = 96  # Sizes are rounded to this, so that many photos make one batch.
@@ -19,6 +19,7 @@ BATCH = 24 if DEVICE == "cuda" else 1
 
 
 def label(work, boxes_of):
+    use_every_core()
     for pack in find_packs(work, "photos"):
         if not pack.boxes_path.exists():
             with ThreadPoolExecutor() as pool:

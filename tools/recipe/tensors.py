@@ -3,6 +3,7 @@
 A GPU replays a whole step as one graph, so a step has fixed shapes, reads no value back and uploads none.
 """
 
+import os
 from functools import cache
 from math import log
 
@@ -10,6 +11,11 @@ import torch
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 torch.set_default_device(DEVICE)
+
+
+def use_every_core():
+    """The other tools hold all libraries to one thread, as the daemon does."""
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
 
 
 @cache
