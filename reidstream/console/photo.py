@@ -22,6 +22,7 @@ WORKING_SIDE = 2048
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP")
 
 SURE_SCORE = 0.45
+SHARE_OF_BEST_SCORE = 0.7  # Or a tall shrub could be chosen before the people beside it.
 FILLING_HEIGHT, FILLING_WIDTH = 0.7, 0.4  # A photo that someone fills this much is a crop of them already.
 CROP_SHAPE, CROP_HEIGHT = 2, 800  # So is one this much taller than wide, unless it is as large as a screenshot.
 
@@ -83,7 +84,8 @@ def _people(image: Image, shrink: float) -> list[Box]:
     # The detector knows people who are a part of a scene, so a margin is needed to find one who fills the picture.
     across, down = (height, height // 2) if height > 0.8 * width else (0, 0)
     found = _detector().detect(np.pad(image, ((down, down), (across, across), (0, 0)), constant_values=127))
-    corners = (found[found[:, 4] >= SURE_SCORE, :4] - (across, down) * 2).clip(0, (width, height) * 2)
+    sure = found[:, 4] >= max(SURE_SCORE, SHARE_OF_BEST_SCORE * found[:, 4].max(initial=0))
+    corners = (found[sure, :4] - (across, down) * 2).clip(0, (width, height) * 2)
     sides = corners[:, 2:] - corners[:, :2]
     if (sides >= (FILLING_WIDTH * width, FILLING_HEIGHT * height)).all(axis=1).any():
         return []

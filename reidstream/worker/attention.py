@@ -11,7 +11,7 @@ import numpy as np
 from reidstream.arrays import Floats
 from reidstream.worker.detector import GRID, USUAL_AREA
 
-PERSON_PIXELS = 64  # The detector finds someone who is alone about as well at this height as at any greater,
+PERSON_PIXELS = 72  # The detector finds someone who is alone about as well at this height as at any greater,
 CROWDED_PERSON_PIXELS = 80  # but needs this to part people who overlap.
 MOST_SCALE = 1.5
 SCALE_RANGE = 3.5  # Someone near the camera is searched for apart from far people, at a scale of their own.

@@ -41,6 +41,7 @@ class Pipeline:
         self._tracker = Tracker()
         self._ignored = ignore
         self.next_look = -np.inf  # Frames before this time are skipped, so a source need not decode them.
+        self._skipped: Frame | None = None  # The latest frame, unless it was looked at.
         self._reported_at = -np.inf
         self._report = Sightings(0, (1, 1))
         self._start_afresh((1, 1))
@@ -48,7 +49,8 @@ class Pipeline:
     def feed(self, frame: Frame) -> Sightings | None:
         """Take a frame, and return a report when one is due. Most frames are skipped at no cost."""
         self._report.time = frame.time
-        if frame.time < self.next_look:
+        self._skipped = frame if frame.time < self.next_look else None
+        if self._skipped:
             return None
         if frame.size != self._report.size:
             self._end(self._tracker.retire_all())
@@ -60,6 +62,9 @@ class Pipeline:
 
     def flush(self) -> Sightings | None:
         """End every track, because the source has ended or been lost."""
+        if self._skipped and self._skipped.size == self._report.size and self._tracker.tracks:
+            self._step(self._skipped, last=True)  # Or those in view would seem to have left before the end.
+        self._skipped = None
         self._end(self._tracker.retire_all())
         return self._take_report() if self.next_look > -np.inf else None
 
@@ -67,7 +72,7 @@ class Pipeline:
         self._report.size = size
         self._background, self._attention, self._alarms = Background(*size), Attention(*size), rota.Alarms(*size)
 
-    def _step(self, frame: Frame) -> None:
+    def _step(self, frame: Frame, *, last: bool = False) -> None:
         tracker, motion, now = self._tracker, self._tracker.motion, frame.time
         before = motion.boxes
         tracker.predict(now)
@@ -75,7 +80,7 @@ class Pipeline:
         swept = np.hstack([np.minimum(before, boxes)[:, :2], np.maximum(before, boxes)[:, 2:]])
         explained = (swept + 0.1 * motion.heights[:, None] * (-1, -1, 1, 1))[people]
         changes = self._background.changes(frame.grey(*self._background.size), explained)
-        due = [rota.next_look(track) <= now + EARLY_SECONDS for track in tracker.tracks]
+        due = [last or rota.next_look(track) <= now + EARLY_SECONDS for track in tracker.tracks]
         targets = [
             Target(box, doubt, track.tangled, is_due)
             for track, box, doubt, is_due in zip(

@@ -12,11 +12,11 @@ from reidstream.wire.sightings import MOST_PEOPLE, Corners, Point
 from reidstream.worker.glance import Detections, colour_differences
 from reidstream.worker.motion import Motion
 
-START_SCORE = 0.38
+START_SCORE = 0.33
 PART_START_SCORE = 0.65  # For a box inside another, which is usually a part of the same person.
 # A track is believed once its scores, each less what any blur can reach, add up to this.
 SURE_EVIDENCE = 0.6
-IDLE_SCORE = 0.3
+IDLE_SCORE = 0.27
 TINY_PIXELS, TINY_IDLE_SCORE = 40, 0.48  # Enlarged, a chair or a pigeon passes for a person more easily.
 SCENERY_DOUBT, MOST_DOUBT = 0.15, 2.0  # What each look as scenery takes from that sum, and the most that all can.
 

@@ -16,7 +16,7 @@ CONSTANTS = """
     int64[4] y_first = {1, 0, 3, 2}, int64[2] i01 = {0, 1}, int64[2] column = {4, 1}
 """
 
-# Each turns `image` into `pixels`, as the packaged networks take them.
+# Each turns `image` into `pixels`: planes of BGR from 0 to 255.
 SWAP = "pixels = Gather<axis=1>(rgb, reversed)"
 INPUTS = {
     "bgr": ("float[1,3,{h},{w}]", "pixels = Identity(image)"),
@@ -28,6 +28,8 @@ INPUTS = {
     "half floats": ("float16[1,3,{h},{w}]", f"a = Cast<to=1>(image) b = Mul(a, full) rgb = Round(b) {SWAP}"),
     "interleaved bytes": ("uint8[n,{h},{w},3]", f"a = Cast<to=1>(image) rgb = Transpose<perm=[0,3,1,2]>(a) {SWAP}"),
 }
+
+AS_BYTES = "whole = Round(pixels)  octets = Cast<to=2>(whole)  start = Transpose<perm=[0,2,3,1]>(octets)"
 
 # From the detector's `result` to rows with a column for each cell.
 DECODED = """
@@ -123,7 +125,11 @@ def _around(packaged, takes, size, outputs, after):
     width, height = size or "wh"
     inner = onnx.compose.add_prefix(onnx.load(packaged), "inner/", rename_inputs=True).graph
     signature = f"({kind.format(w=width, h=height)} image) => ({outputs})"
-    model = _parsed(signature, f"{before} start = Identity(pixels) result = Identity(start) {after}")
+    takes_bytes = inner.input[0].type.tensor_type.elem_type == onnx.TensorProto.UINT8
+    model = _parsed(
+        signature,
+        f"{before} {AS_BYTES if takes_bytes else 'start = Identity(pixels)'} result = Identity(start) {after}",
+    )
     nodes = list(model.graph.node)
     place = next(index for index, node in enumerate(nodes) if node.output[0] == "result")
     nodes[place - 1].output[0], nodes[place].input[0] = inner.input[0].name, inner.output[0].name

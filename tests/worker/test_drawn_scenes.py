@@ -59,6 +59,13 @@ def test_someone_who_stands_still_is_not_reported_gone():
     assert points[-1].time > 68
 
 
+def test_someone_in_view_at_the_end_is_seen_in_the_last_frame():
+    for count in range(28, 32):
+        walk = Scene((ENTRANCE,), (stroll(A, 0, (2, 3), (9, 3)),), count / 15)
+        (points,) = tracks(reports(frames(walk)))
+        assert points[-1].frame == count
+
+
 def test_a_mannequin_is_nobody_even_when_people_pass_in_front():
     walkers = tuple(stroll(outfit, 3 + 8 * turn, (0, 3), (9, 3)) for turn, outfit in enumerate((A, B, A)))
     scene = Scene((ENTRANCE,), walkers, 35, mannequins=((C, 4.5, 4.5),), fps=8)

@@ -132,7 +132,7 @@ class _File(Recording):
             timeline = Timeline(float(video.time_base or 0), 1 / float(video.guessed_rate or self._camera.fps))
             decoder = Decoder(video)
             foreseeable = decoder.independent or container.format.name.startswith(_STAMPED)
-            look = next_look()
+            look, left_out = next_look(), None
             for packet in self._packets(container, video):
                 stamp = packet.pts if foreseeable and packet is not None and not packet.is_discard else None
                 try:
@@ -143,10 +143,13 @@ class _File(Recording):
                     continue
                 for picture in pictures:
                     timeline.place(picture.best_effort_timestamp)
+                    left_out = frame = Frame(timeline.number, timeline.time, picture)
                     if timeline.time + SLACK_SECONDS >= look:
-                        self.reached = timeline.time
-                        yield Frame(timeline.number, timeline.time, picture)
+                        self.reached, left_out = timeline.time, None
+                        yield frame
                         look = next_look()
+            if left_out:  # The last frame shows who stayed to the end.
+                yield left_out
             self.reached = timeline.end[1]
 
     def _open(self) -> InputContainer:
