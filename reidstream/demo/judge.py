@@ -10,7 +10,7 @@ from reidstream.demo.film import BOTTOM, FRAME, LEFT, WALKER
 from reidstream.events import AboutPerson, Appear, Match, Merge, Reassign
 
 LEAST_OVERLAP = 0.3
-BOX_AGE_SECONDS = 0.3  # An event's box is from the last look, a little before the event.
+BOX_AGE_SECONDS = 1.0  # An event's box is from the last look that found its person.
 NOBODY = 0
 
 

@@ -84,7 +84,7 @@ def main():
         return options.add_argument
 
     option = step(gather, "Collect pictures.")
-    option("--public", action="store_true", help="fetch those that the packaged networks learned from")
+    option("--public", action="store_true", help="fetch the public sets, many of them for research only")
     option("--photos", type=Path, nargs="+", default=[], help="folders of whole pictures")
     option("--crops", type=Path, nargs="+", default=[], help="folders of pictures of one person each")
     option("--side", type=int, default=640, help="the longer side to which --photos are shrunk")

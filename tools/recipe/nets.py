@@ -1,4 +1,4 @@
-"""The packaged detector and embedder in PyTorch. Both take pictures as OpenCV holds them: rows of BGR, 0 to 255.
+"""The detector and the embedder in PyTorch. Both take pictures as OpenCV holds them: rows of BGR, 0 to 255.
 
 They are nearly all plain 3 × 3 convolutions, which int8 kernels run fastest.
 """
