@@ -16,8 +16,8 @@ START_SCORE = 0.33
 PART_START_SCORE = 0.65  # For a box inside another, which is usually a part of the same person.
 # A track is believed once its scores, each less what any blur can reach, add up to this.
 SURE_EVIDENCE = 0.6
-IDLE_SCORE = 0.27
-TINY_PIXELS, TINY_IDLE_SCORE = 40, 0.48  # Enlarged, a chair or a pigeon passes for a person more easily.
+IDLE_SCORE = 0.31
+TINY_PIXELS, TINY_IDLE_SCORE = 40, 0.58  # Enlarged, a chair or a pigeon passes for a person more easily.
 SCENERY_DOUBT, MOST_DOUBT = 0.15, 2.0  # What each look as scenery takes from that sum, and the most that all can.
 
 # Costs, in nats.
