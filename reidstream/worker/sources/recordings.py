@@ -38,7 +38,10 @@ class Recording(ABC):
         self.cut_short: str | None = None  # as is why it ended early.
 
     def frames(self, next_look: NextLook = lambda: -math.inf) -> Frames:
-        """Frames before the time that `next_look` gives are left out, and where possible not even decoded."""
+        """Frames before the time that `next_look` gives are left out, and where possible not even decoded.
+
+        A video's last decoded frame comes in any case.
+        """
         with closing(self._laps(next_look) if self._camera.loop else self._frames(next_look)) as frames:
             for frame in frames:
                 if not fits(frame.picture):
