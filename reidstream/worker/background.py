@@ -9,7 +9,7 @@ from reidstream.worker.pictures import cut_out
 AREA = 192 * 144  # Of the small grey picture that all this works on.
 MEMORY_SECONDS = 10.0
 MEMORY_UNDER_PEOPLE_SECONDS = 600.0
-SCENERY_CORRELATION = 0.95
+SAME_CORRELATION = 0.95
 LEAST_CHANGED_PIXELS = 6
 
 
@@ -18,12 +18,14 @@ class Background:
         self._scale = min(1, (AREA / (width * height)) ** 0.5)
         self.size = max(1, round(width * self._scale)), max(1, round(height * self._scale))
         self._latest: Image = np.zeros(self.size[::-1], np.uint8)
+        self._previous = self._latest
         self._usual: Floats | None = None
         self._learned_at = 0.0
 
     def changes(self, grey: Image, explained: Floats) -> Floats:
         """Take the next picture. Return boxes around what changed in it, outside the `explained` boxes."""
-        previous, self._latest = self._latest, grey
+        previous = self._previous = self._latest
+        self._latest = grey
         mean, spread = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
         gain = mean / max(cv2.mean(previous)[0], 1)  # So that a swing of exposure is no change.
         difference = cv2.absdiff(grey, cv2.convertScaleAbs(previous, alpha=gain))
@@ -41,14 +43,11 @@ class Background:
 
     def is_scenery(self, boxes: Floats) -> Flags:
         """Whether each box shows what has always been there: a poster, a mannequin, a coat on a hook."""
-        if self._usual is None:
-            return np.zeros(len(boxes), bool)
-        scenery = []
-        for box in (boxes * self._scale).tolist():
-            now, usual = cut_out(self._latest, *box).astype(np.float32), cut_out(self._usual, *box)
-            now, usual = (now - cv2.mean(now)[0]).ravel(), (usual - cv2.mean(usual)[0]).ravel()
-            scenery.append(now @ usual > SCENERY_CORRELATION * ((now @ now) * (usual @ usual)) ** 0.5)
-        return np.array(scenery, bool)
+        return np.zeros(len(boxes), bool) if self._usual is None else self._resembles(self._usual, boxes)
+
+    def is_still(self, boxes: Floats) -> Flags:
+        """Whether each box shows what it did in the picture before."""
+        return self._resembles(self._previous, boxes)
 
     def learn(self, time: float, people: Floats) -> None:
         """Blend the latest picture into the usual one, but hardly at all where people are."""
@@ -60,3 +59,11 @@ class Background:
                 cut_out(rates, *box)[:] = -np.expm1(-seconds / MEMORY_UNDER_PEOPLE_SECONDS)
             self._usual += rates * (self._latest - self._usual)
             self._learned_at = time
+
+    def _resembles(self, other: Image | Floats, boxes: Floats) -> Flags:
+        alike = []
+        for box in (boxes * self._scale).tolist():
+            parts = (cut_out(picture, *box).astype(np.float32) for picture in (self._latest, other))
+            now, then = ((part - cv2.mean(part)[0]).ravel() for part in parts)
+            alike.append(now @ then > SAME_CORRELATION * ((now @ now) * (then @ then)) ** 0.5)
+        return np.array(alike, bool)

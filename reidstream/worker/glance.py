@@ -21,6 +21,7 @@ class Detections:
     colours: Floats  # Detection × cell × channel.
     visible: Flags  # Detection × cell.
     scenery: Flags  # It looks just as that spot always has.
+    still: Flags  # It has not stirred since the last frame that was examined.
 
 
 def colour_grids(image: Image, boxes: Floats) -> Floats:

@@ -105,9 +105,9 @@ class Pipeline:
         image = frame.scaled(*frame.size)
         if not len(found := self._detect(image, regions)):
             return
-        boxes = found[:, :4]
-        scenery = self._background.is_scenery(boxes)
-        detections = Detections(boxes, found[:, 4], colour_grids(image, boxes), visible_cells(boxes), scenery)
+        boxes, scores = found[:, :4], found[:, 4]
+        scenery, still = self._background.is_scenery(boxes), self._background.is_still(boxes)
+        detections = Detections(boxes, scores, colour_grids(image, boxes), visible_cells(boxes), scenery, still)
         seen = [track for track in self._tracker.update(frame.number, frame.size, detections) if track.believed]
         self._report.samples += self._sampler.sample(image, seen)
         for track in seen:

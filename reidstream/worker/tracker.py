@@ -17,7 +17,9 @@ PART_START_SCORE = 0.65  # For a box inside another, which is usually a part of 
 # A track is believed once its scores, each less what any blur can reach, add up to this.
 SURE_EVIDENCE = 0.6
 IDLE_SCORE = 0.31
-TINY_PIXELS, TINY_IDLE_SCORE = 40, 0.58  # Enlarged, a chair or a pigeon passes for a person more easily.
+# More is asked of what is tiny, since an enlarged pigeon passes for a person more easily, and of what is still, since
+# a second look at a chair only repeats the first. A chair is no scenery yet if someone hid it in the first frame.
+TINY_PIXELS, SUSPECT_IDLE_SCORE = 40, 0.58
 SCENERY_DOUBT, MOST_DOUBT = 0.15, 2.0  # What each look as scenery takes from that sum, and the most that all can.
 
 # Costs, in nats.
@@ -115,7 +117,7 @@ class Tracker:
                     COLOUR_MEMORY * found.visible[column, :, None] * (found.colours[column] - track.colours)
                 )
                 point = Point(track.number, frame, self._time, (left, top, right, bottom), score, tangled[row])
-                _follow(track, point, size, scenery=bool(found.scenery[column]))
+                _follow(track, point, size, scenery=bool(found.scenery[column]), still=bool(found.still[column]))
         return seen
 
     def retire(self, width: int, height: int) -> list[Track]:
@@ -181,7 +183,7 @@ def _tangled(boxes: Floats, believed: list[bool]) -> list[bool]:
     return [count > own for count, own in zip(overlapping.tolist(), believed, strict=True)]
 
 
-def _follow(track: Track, point: Point, size: tuple[int, int], *, scenery: bool) -> None:
+def _follow(track: Track, point: Point, size: tuple[int, int], *, scenery: bool, still: bool) -> None:
     at_risk = point.tangled or at_side(point.box, size)
     was_lost = track.looked > track.seen and point.time - track.seen > LOST_SECONDS
     track.joints += (track.at_risk and not at_risk) or was_lost
@@ -190,7 +192,7 @@ def _follow(track: Track, point: Point, size: tuple[int, int], *, scenery: bool)
     if not scenery:
         track.lively = point.time
     if not track.believed:
-        idle = TINY_IDLE_SCORE if point.box[3] - point.box[1] < TINY_PIXELS else IDLE_SCORE
+        idle = SUSPECT_IDLE_SCORE if still or point.box[3] - point.box[1] < TINY_PIXELS else IDLE_SCORE
         track.evidence = max(track.evidence + (-SCENERY_DOUBT if scenery else point.score - idle), -MOST_DOUBT)
     now, before = point.box, track.resting_at
     moved = hypot(now[0] + now[2] - before[0] - before[2], now[1] + now[3] - before[1] - before[3]) / 2
