@@ -170,15 +170,6 @@ class Association:
                 yield person, appearance
 
 
-def _groups(track: Track, tracks: list[Track]) -> list[list[Track]]:
-    """The track alone, with all after it, with all of its camera, and with its whole person."""
-    groups = [[track]]
-    for group in (tracks[tracks.index(track) :], [t for t in tracks if t.camera == track.camera], list(tracks)):
-        if group not in groups:
-            groups.append(group)
-    return groups
-
-
 def _either(odds: Sequence[float]) -> float:
     top = max(odds)
     return top + log(sum(exp(value - top) for value in odds))

@@ -127,6 +127,13 @@ def test_a_folder_plays_in_the_order_of_its_numbers(tmp_path):
     assert counts.bad_packets == 1
 
 
+def test_the_last_frame_comes_even_when_no_look_is_due(tmp_path):
+    for number in (1, 2, 3):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), videos.numbered(number))
+    for source in (tmp_path, videos.drawn(tmp_path / "a.mp4", 3)):
+        assert list(map(read, recording(source, fps=25).frames(lambda: 60))) == [(3, 3, 3)]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -40,7 +40,7 @@ class Recording(ABC):
     def frames(self, next_look: NextLook = lambda: -math.inf) -> Frames:
         """Frames before the time that `next_look` gives are left out, and where possible not even decoded.
 
-        A video's last decoded frame comes in any case.
+        The last decoded frame comes in any case, to show who stayed to the end.
         """
         with closing(self._laps(next_look) if self._camera.loop else self._frames(next_look)) as frames:
             for frame in frames:
@@ -102,7 +102,8 @@ class _Folder(Recording):
         for index, file in enumerate(sorted(files, key=_by_number)):
             self._counts.frames += 1
             self.reached = index / self._camera.fps
-            if self.reached + SLACK_SECONDS >= next_look() and (picture := self._read(file)):
+            wanted = self.reached + SLACK_SECONDS >= next_look() or index + 1 == len(files)
+            if wanted and (picture := self._read(file)):
                 yield Frame(index + 1, self.reached, picture)
 
     def _read(self, file: Path) -> av.VideoFrame | None:
@@ -151,7 +152,7 @@ class _File(Recording):
                         self.reached, left_out = timeline.time, None
                         yield frame
                         look = next_look()
-            if left_out:  # The last frame shows who stayed to the end.
+            if left_out:
                 yield left_out
             self.reached = timeline.end[1]
 
