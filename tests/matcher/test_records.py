@@ -1,6 +1,8 @@
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from msgspec import msgpack
 
@@ -63,9 +65,13 @@ def test_records_that_cannot_be_read_are_refused(change, message):
 
 def test_records_of_version_1_open_whole():
     """The file holds made-up people, and is never written again: every release must read it."""
-    play = Play(msgpack.decode(Path(__file__).with_name("records-1.msgpack").read_bytes()))
+    records = msgpack.decode(Path(__file__).with_name("records-1.msgpack").read_bytes())
+    its_model = copy(model())  # Stands in for the one that wrote them, whichever embedder is packaged now.
+    its_model.fingerprint = msgpack.decode(records["header"])["fingerprint"]
+    play = Play(records, its_model)
     assert play.identifier.gallery_size == 5
     assert [link.overlap for link in play.identifier.links()] == [True, True]
-    assert read_lessons(play.records, model().fingerprint)
-    again = visit(4, "west", 50)
+    assert read_lessons(play.records, its_model.fingerprint)
+    stored_look = np.frombuffer(msgpack.decode(records["track/9"])[-1], "<f2")
+    again = replace(visit(4, "west", 50), descriptors=[stored_look] * 11)
     assert play.walk(again).people[again.track] == 5

@@ -1,6 +1,8 @@
+import cv2
 import numpy as np
 import pytest
 
+from reidstream.networks import DETECTOR, EMBEDDER
 from reidstream.networks.network import Network, find_network, trial_picture
 from tests.support import needs
 
@@ -9,9 +11,11 @@ needs.pytorch()
 import torch  # noqa: E402
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 
+from tools.recipe import drawings, nets  # noqa: E402
 from tools.recipe.detection import Detection  # noqa: E402
 from tools.recipe.distillation import Distillation  # noqa: E402
 from tools.recipe.evaluate import average_precision  # noqa: E402
+from tools.recipe.export import WEIGHT_STEPS, diffused  # noqa: E402
 from tools.recipe.fit import Trainer, orthogonalised  # noqa: E402
 from tools.recipe.packs import SURE, Pack, encoded  # noqa: E402
 from tools.recipe.teacher import Teacher  # noqa: E402
@@ -60,7 +64,9 @@ class Watch(TorchDispatchMode):
 
 @pytest.mark.parametrize("kind", ["detector", "embedder"])
 def test_steps_learn_and_do_nothing_that_a_gpu_cannot_replay(kind, work, teacher):
-    trainer = Trainer(lesson := Detection(work, 7) if kind == "detector" else Distillation(work, 8, Teacher(teacher)))
+    network = nets.NETWORKS[kind]()
+    lesson = Detection(network, work, 7) if kind == "detector" else Distillation(network, work, 8, Teacher(teacher))
+    trainer = Trainer(lesson)
     before = np.mean([lesson().item() for _ in range(3)])
     trainer.pace.fill_(1)
     for _ in range(20):
@@ -94,3 +100,22 @@ def test_average_precision_counts_repeats_against_and_optional_people_not_at_all
     truth = np.array([[1, 1, *a, 1], [1, 2, *b, 1], [1, 3, *optional, 0]], float)
     found = np.array([[*optional, 0.95], [*a, 0.9], [*a, 0.8], [*b, 0.7]])
     assert average_precision([found], [truth]) == pytest.approx(100 * (1 + 2 / 3) / 2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "file", "size"), [("detector", DETECTOR, (320, 192)), ("embedder", EMBEDDER, (64, 128))]
+)
+def test_the_weights_that_training_goes_on_from_are_the_packaged_networks(kind, file, size):
+    picture = cv2.resize(drawings.drawing(1)[0], size)
+    exact = nets.packaged(kind).eval()(torch.tensor(picture[None])).detach().numpy()
+    (rounded,) = Network(file)(picture, "bgr").values()
+    assert np.linalg.norm(rounded - exact) < 0.15 * np.linalg.norm(exact)
+
+
+def test_rounding_keeps_each_kernels_range_and_every_running_sum():
+    kernels = np.random.default_rng(0).normal(size=(50, 16, 3, 3)).astype(np.float32)
+    step = np.abs(kernels).max(axis=(1, 2, 3), keepdims=True) / WEIGHT_STEPS
+    before, after = ((each / step).reshape(50, -1) for each in (kernels, diffused(kernels)))
+    assert after == pytest.approx(after.round(), abs=1e-3)
+    assert np.abs(after).max(axis=1) == pytest.approx(WEIGHT_STEPS)
+    assert np.abs((after - before).cumsum(axis=1)).max() < 0.501

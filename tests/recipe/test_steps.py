@@ -74,7 +74,7 @@ def test_an_embedder_from_gathering_to_evaluation(tmp_path, teacher):
             crop = cv2.resize(picture[top:bottom, left:right], (48, 128))
             cv2.imwrite(str(crops / str(person) / f"{name}.png"), cv2.convertScaleAbs(crop, alpha=gain))
     recipe("gather", tmp_path, "--drawings", 1, "--crops", crops)
-    train_twice("embedder", tmp_path, "--teacher", teacher)
+    train_twice("embedder", tmp_path, "--teacher", teacher, "--from-packaged")
     made = tmp_path / "embedder.float.onnx", tmp_path / "embedder.int8.onnx"
     exact, rounded = (Embedder(pack(file))(crop) for file in made)
     assert exact @ rounded > 0.99

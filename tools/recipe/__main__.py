@@ -9,6 +9,7 @@ from tools.recipe.sources import SOURCES, Source
 KINDS = ("detector", "embedder")
 DETR = "facebook/detr-resnet-50", "model.safetensors"
 CROP_SIDE = 176
+FURTHER_PACE = 0.5  # Of the usual learning rates, for a network that is already trained.
 
 # Each step imports what it needs, so a machine that only labels and trains need not have reidstream's libraries.
 
@@ -42,6 +43,7 @@ def label(given):
 
 
 def train(given):
+    from tools.recipe import nets
     from tools.recipe.detection import Detection
     from tools.recipe.distillation import Distillation
     from tools.recipe.fit import fit
@@ -49,13 +51,14 @@ def train(given):
     from tools.recipe.tensors import DEVICE
 
     batch = given.batch or (672 if DEVICE == "cuda" else 56)
+    network = nets.packaged(given.kind) if given.from_packaged else nets.NETWORKS[given.kind]()
     if given.kind == "detector":
-        lesson = Detection(given.work, batch)
+        lesson = Detection(network, given.work, batch)
     elif given.teacher:
-        lesson = Distillation(given.work, batch, Teacher(given.teacher))
+        lesson = Distillation(network, given.work, batch, Teacher(given.teacher))
     else:
         raise SystemExit("the embedder needs a --teacher")
-    fit(lesson, 60 * given.minutes, given.work / f"{given.kind}.weights")
+    fit(lesson, 60 * given.minutes, given.work / f"{given.kind}.weights", FURTHER_PACE if given.from_packaged else 1)
 
 
 def export(given):
@@ -95,6 +98,7 @@ def main():
     option = step(train, "Train a network, or go on from its checkpoint.", kind=True)
     option("--minutes", type=float, required=True, help="in all, those before the checkpoint included")
     option("--teacher", type=Path, help="for the embedder: the .xml of person-reidentification-retail-0277")
+    option("--from-packaged", action="store_true", help="go on from the packaged network, and not from nothing")
     option("--batch", type=int)
     step(export, "Write a network as ONNX, in floats and in int8.", kind=True)
     option = step(evaluate, "Measure networks' accuracy and time, side by side.", kind=True, work=False)

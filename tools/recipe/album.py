@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from tools.recipe.packs import MOST_BOXES, SURE, decoded
-from tools.recipe.tensors import DEVICE, sides
+from tools.recipe.tensors import sides
 
 LEVELS = 3  # Each picture is also kept at a half and a quarter of its size, so that shrinking does not alias.
 
@@ -22,7 +22,7 @@ class Album:
             with ThreadPoolExecutor() as pool:
                 pyramids = list(pool.map(partial(_pyramid, channels=channels), pack.files()))
             flat = np.concatenate([level.reshape(-1, channels) for pyramid in pyramids for level in pyramid])
-            pixels.append(torch.from_numpy(flat).to(DEVICE))
+            pixels.append(torch.from_numpy(flat))
             sizes.append(np.array([[level.shape[1::-1] for level in pyramid] for pyramid in pyramids]))
             boxes.append(_boxes(pack, sizes[-1][:, 0]))
             weights += [pack.weight] * len(pyramids)

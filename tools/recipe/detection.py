@@ -5,7 +5,7 @@ from torch import nn
 from torch.nn import functional
 
 from tools.recipe.fit import reduced_precision
-from tools.recipe.nets import CELL, Detector
+from tools.recipe.nets import CELL
 from tools.recipe.packs import DOUBTFUL, SURE
 from tools.recipe.tensors import area, overlap
 from tools.recipe.views import Views
@@ -18,9 +18,9 @@ BOX_WEIGHT = 4.0
 
 
 class Detection(nn.Module):
-    def __init__(self, work, batch):
+    def __init__(self, network, work, batch):
         super().__init__()
-        self.network = Detector()
+        self.network = network
         self._views, self._batch = Views(work), batch
 
     def forward(self):

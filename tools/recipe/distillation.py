@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from tools.recipe import spoil
 from tools.recipe.fit import reduced_precision
-from tools.recipe.nets import EMBEDDER_SIZE, Embedder
+from tools.recipe.nets import EMBEDDER_SIZE
 from tools.recipe.outfits import Outfits
 from tools.recipe.tensors import DEVICE, constant, sometimes, uniform
 
@@ -18,14 +18,14 @@ WIDTH, HEIGHT = EMBEDDER_SIZE
 USES_OF_A_CROP = 7
 STOCK_STEPS, FIRST_STOCK_STEPS = 3000, 40
 HINTS = 96  # The teacher's last feature map, on this many main axes, is a second and much richer target.
-HINT_WEIGHT = 0.5
+HINT_WEIGHT, HINT_RIDGE = 0.5, 30
 
 
 class Distillation(nn.Module):
-    def __init__(self, work, batch, teacher):
+    def __init__(self, network, work, batch, teacher):
         super().__init__()
-        self.network = Embedder()
-        self.hinter = nn.Conv2d(self.network.head.in_features, HINTS, 1)
+        self.network = network
+        self.hinter = nn.Conv2d(len(network.places), HINTS, 1)
         self._outfits = Outfits(work)
         self._teacher, self._batch, self._fresh = teacher, batch, max(2, batch // USES_OF_A_CROP)
 
@@ -39,6 +39,7 @@ class Distillation(nn.Module):
         ]
         self._stocked = torch.zeros((), dtype=torch.long)
         self._first = first  # Stocked only at the first step, since a checkpoint brings its own axes.
+        self._fit_hinter()
 
     def forward(self):
         while self._first:
@@ -54,6 +55,18 @@ class Distillation(nn.Module):
             answers, hinted = self.network.vectors(maps), self.hinter(maps).permute(0, 2, 3, 1)
         likeness = functional.cosine_similarity(answers.float(), vectors).mean()
         return 1 - likeness + HINT_WEIGHT * functional.mse_loss(hinted.float(), hints)
+
+    @torch.no_grad()
+    def _fit_hinter(self):
+        """By least squares. A random one would pull a trained network apart in the first steps."""
+        crops, _, hints = zip(*(self._kept(*taught) for taught in self._first), strict=True)
+        maps = torch.cat([self.network.eval().maps(some) for some in crops]).permute(0, 2, 3, 1)
+        self.network.train()
+        inputs = functional.pad(maps.flatten(0, 2), (0, 1), value=1)
+        gram = inputs.T @ inputs + HINT_RIDGE * torch.eye(inputs.shape[1])
+        solution = torch.linalg.solve(gram, inputs.T @ torch.cat(hints).flatten(0, 2).float())
+        self.hinter.weight.copy_(solution[:-1].T[..., None, None])
+        self.hinter.bias.copy_(solution[-1])
 
     def _restock(self, taught):
         places = (self._stocked + torch.arange(self._fresh)) % len(self._stock[0])

@@ -7,6 +7,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import.
 import numpy as np
 import onnx
 import torch
+from onnx import numpy_helper
 from onnxruntime import quantization
 
 from tools.recipe import nets
@@ -15,6 +16,7 @@ from tools.recipe.views import Views
 
 INPUT = "pixels"
 CALIBRATION_PICTURES = 192
+WEIGHT_STEPS = 64  # On each side of zero, with `reduce_range`.
 FREE_AXES = {"detector": {1: "height", 2: "width"}, "embedder": {}}
 
 
@@ -45,23 +47,41 @@ def export(work, kind):
 
 
 def quantise(floats, rounded, pictures):
-    nodes = onnx.load(floats).graph.node
+    model = onnx.load(floats)
+    nodes = list(model.graph.node)
+    # The detector's outputs differ too much in range to share one scale.
+    head = [node for node in nodes if node.name == "/head/Conv"]
+    kernels = {node.input[1] for node in nodes if node.op_type in ("Conv", "Gemm") and node not in head}
+    for tensor in model.graph.initializer:
+        if tensor.name in kernels:
+            tensor.CopyFrom(numpy_helper.from_array(diffused(numpy_helper.to_array(tensor)), tensor.name))
     whole_bytes = [{"scale": np.array(1, np.float32), "zero_point": np.array(nets.MID_GREY, np.uint8)}]
     exact = {node.output[0]: whole_bytes for node in nodes if node.op_type == "Sub"}
     quantization.quantize_static(
-        floats,
+        model,
         rounded,
         Calibration(pictures),
+        calibrate_method=quantization.CalibrationMethod.Percentile,  # So that one freak value does not set a range.
         per_channel=True,
         activation_type=quantization.QuantType.QUInt8,
         weight_type=quantization.QuantType.QInt8,
         # Weights of 7 bits. Without VNNI, x86 adds two products in 16 bits, which 8-bit weights can overflow.
         reduce_range=True,
-        op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
-        # The head's outputs differ too much in range to share one scale.
-        nodes_to_exclude=[node.name for node in nodes if "head" in node.name],
+        op_types_to_quantize=["Conv", "Gemm", "Add", "Relu", "Resize"],
+        nodes_to_exclude=[node.name for node in head],
         extra_options={"TensorQuantOverrides": exact},
     )
+
+
+def diffused(kernels):
+    """Rounds each kernel to the quantiser's steps, and carries each weight's error into the next.
+
+    Neighbouring inputs are alike, so the errors mostly cancel.
+    """
+    rows = kernels.reshape(len(kernels), -1).astype(float)
+    step = np.abs(rows).max(axis=1, keepdims=True) / WEIGHT_STEPS
+    steps = np.diff(np.rint((rows / step).cumsum(axis=1)), prepend=0)
+    return (steps * step).reshape(kernels.shape).astype(np.float32)
 
 
 def _taking_bytes(model):

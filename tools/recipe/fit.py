@@ -25,7 +25,8 @@ def reduced_precision():
 class Trainer:
     """Muon (Jordan et al., 2024) for the inner convolutions, those of one shape together, and Adam for the rest."""
 
-    def __init__(self, lesson):
+    def __init__(self, lesson, top_pace=1):
+        self.top_pace = top_pace
         self._lesson = lesson.to(memory_format=torch.channels_last)
         self._inner, rest = defaultdict(list), []
         for weight in lesson.parameters():
@@ -76,10 +77,10 @@ def orthogonalised(matrices):
     return (wide.mT if tall else wide).float().contiguous()
 
 
-def fit(lesson, seconds, weights_path):
+def fit(lesson, seconds, weights_path, top_pace):
     use_every_core()
     torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True
-    trainer, checkpoint = Trainer(lesson), weights_path.with_suffix(".checkpoint")
+    trainer, checkpoint = Trainer(lesson, top_pace), weights_path.with_suffix(".checkpoint")
     if checkpoint.exists():
         trainer.restore(checkpoint)
         print(f"resuming after step {trainer.steps}", flush=True)
@@ -101,7 +102,8 @@ def _run(trainer, step, until, seconds):
     began = time.monotonic() - trainer.seconds
     while trainer.seconds < until:
         trainer.steps += 1
-        trainer.pace.fill_(min(trainer.steps / WARM_UP_STEPS, 1, (1 - trainer.seconds / seconds) / COOLING_SHARE))
+        pace = min(trainer.steps / WARM_UP_STEPS, 1, (1 - trainer.seconds / seconds) / COOLING_SHARE)
+        trainer.pace.fill_(pace * trainer.top_pace)
         step()
         if trainer.steps % 4 == 0:
             trainer.loss.item()  # Waits for a GPU, which would otherwise fall behind the clock.

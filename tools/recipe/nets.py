@@ -3,6 +3,8 @@
 They are nearly all plain 3 × 3 convolutions, which int8 kernels run fastest.
 """
 
+from pathlib import Path
+
 import torch
 from torch import nn
 from torch.nn import functional
@@ -40,9 +42,9 @@ def in_fours(pictures):
     return pictures.reshape(pictures.shape[0], pictures.shape[1], -1, 12).permute(0, 3, 1, 2)
 
 
-def stem(outputs, rows):
+def stem(outputs):
     """Takes `in_fours`, and has a stride of 4 pixels both ways."""
-    return normalised(nn.Conv2d(12, outputs, (rows, 3), (4, 1), ((rows - 4) // 2, 1), bias=False))
+    return normalised(nn.Conv2d(12, outputs, (6, 3), (4, 1), 1, bias=False))
 
 
 class Detector(nn.Module):
@@ -53,7 +55,7 @@ class Detector(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.to8 = nn.Sequential(stem(32, rows=6), stage(layer(32, 64, 2), 64, 1))
+        self.to8 = nn.Sequential(stem(32), stage(layer(32, 64, 2), 64, 1))
         self.to16 = stage(layer(64, 96, 2), 96, 2)
         self.to32 = stage(layer(96, 128, 2), 128, 2)
         self.from32 = layer(128, 96, size=1)
@@ -79,23 +81,31 @@ class Embedder(nn.Module):
     def __init__(self):
         super().__init__()
         self.body = nn.Sequential(
-            stage(stem(48, rows=8), 48, 1),
-            stage(layer(48, 128, 2), 128, 2),
-            stage(layer(128, 192, 2), 192, 3),
+            layer(3, 32, 2),
+            stage(layer(32, 64, 2), 64, 1),
+            stage(layer(64, 128, 2), 128, 2),
+            stage(layer(128, 192, 2), 192, 2),
             layer(192, 512, size=1),
         )
         self.places = nn.Parameter(torch.ones(512, 8, 4))  # How much each feature counts in each part of the crop.
-        self.head = nn.Linear(512, 256)
+        self.head = nn.Linear(2 * 512, 256)  # From the upper and the lower body.
 
     def maps(self, crops):
         standard = functional.instance_norm(crops.float().permute(0, 3, 1, 2), eps=1.0)
-        return self.body(in_fours(standard.permute(0, 2, 3, 1)))
+        return self.body(standard)
 
     def vectors(self, maps):
-        return self.head(functional.adaptive_avg_pool2d(maps * self.places, 1).flatten(1))
+        return self.head(functional.avg_pool2d(maps * self.places, 4).flatten(1))
 
     def forward(self, crops):
         return self.vectors(self.maps(crops))
 
 
 NETWORKS = {"detector": Detector, "embedder": Embedder}
+
+
+def packaged(kind):
+    """The packaged network as it was before rounding to int8, from which training can go on."""
+    network = NETWORKS[kind]()
+    network.load_state_dict(torch.load(Path(__file__).with_name("packaged") / f"{kind}.weights", "cpu"))
+    return network
