@@ -37,7 +37,7 @@ PRIOR_MATCHES, MOST_MATCHES = (
     200,
 )  # What these are worth against the site's own matches, and how many of those count.
 MOST_EXPECTED = 0.85
-SPREAD = 0.15  # Of the similarity, about what is expected.
+SPREAD = 0.155  # Of the similarity, about what is expected.
 SPREAD_IN_ONE_CAMERA = 0.19
 # The real tails are heavier than Gaussian, so log-odds beyond these grow only as their logarithm.
 SURE_FOR, SURE_AGAINST = 7.0, 2.0
