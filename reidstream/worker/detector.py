@@ -17,7 +17,7 @@ from reidstream.worker.pictures import resized
 
 GRID = 32  # The input's sides are multiples of this.
 USUAL_AREA = 512 * 288  # The input size at which a whole picture is searched.
-SAME_OVERLAP = 0.55
+SAME_OVERLAP = 0.65
 
 # For others' networks that take any size. The coarsest of them have cells of 64 pixels.
 OTHERS_SIDE, OTHERS_GRID = 640, 64

@@ -19,7 +19,7 @@ SURE_EVIDENCE = 0.6
 IDLE_SCORE = 0.31
 # More is asked of what is tiny, since an enlarged pigeon passes for a person more easily, and of what is still, since
 # a second look at a chair only repeats the first. A chair is no scenery yet if someone hid it in the first frame.
-TINY_PIXELS, SUSPECT_IDLE_SCORE = 40, 0.58
+TINY_PIXELS, SUSPECT_IDLE_SCORE = 40, 0.64
 SCENERY_DOUBT, MOST_DOUBT = 0.15, 2.0  # What each look as scenery takes from that sum, and the most that all can.
 
 # Costs, in nats.
