@@ -13,7 +13,7 @@ from reidstream.matcher.overlaps import Overlaps
 from reidstream.matcher.track import Track, seen_together
 
 REACH_SECONDS = 15.0
-JOINT_ODDS = -1.5  # Two people who meet are on one spot too, so at a joint an unbroken path says this much less.
+JOINT_ODDS = -2.5  # Two people who meet are on one spot too, so at a joint an unbroken path says this much less.
 LEAST_WEIGHT = 0.8  # Of the samples on either side.
 CUT_ODDS = 1.0
 PLAIN_SIMILARITY = 0.45  # A track is not suspected while its two parts are more alike than this,

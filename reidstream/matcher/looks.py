@@ -22,8 +22,8 @@ LEAST_COMPANY = 3  # So that one caretaker who comes every night does not pass f
 LEAST_ANONYMOUS_PEOPLE = 10  # A mean of fewer is somebody's features, and is not stored apart from them.
 
 # Variances, where that between people is 1: between views of one person, and between samples of one view.
-VIEW_NOISE = 0.35
-SAMPLE_NOISE = 1.3
+VIEW_NOISE = 0.25
+SAMPLE_NOISE = 0.9
 QUALITY_POWER = 2
 MOST_CERTAINTY = 0.8
 HOPELESS_ODDS = -3.5
