@@ -29,7 +29,7 @@ MOST_CERTAINTY = 0.8
 HOPELESS_ODDS = -3.5
 CHOICE_COST = 1.0
 # One person's similarity if there were no noise: across cameras, in one camera, and from grey to colour video.
-ACROSS_CAMERAS = 0.85
+ACROSS_CAMERAS = 0.92
 IN_ONE_CAMERA = 1.0
 GREY_TO_COLOUR = 0.6
 PRIOR_MATCHES, MOST_MATCHES = (

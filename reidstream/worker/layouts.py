@@ -13,7 +13,7 @@ from reidstream.networks.engine import Outputs, Tensor
 from reidstream.networks.network import written
 from reidstream.settings.networks import Pixels
 
-LEAST_SCORE = 0.25
+LEAST_SCORE = 0.2
 CELL = 8
 _YOLO_STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))
 _YOLO5_ANCHORS = 3
