@@ -15,7 +15,7 @@ from reidstream.matcher.track import Glimpse, Track
 from reidstream.metric import Model
 from reidstream.wire.sightings import Sample
 
-COLOUR_SHARE = 0.07  # Of the similarity, when the model has other features too.
+COLOUR_SHARE = 0.12  # Of the similarity, when the model has other features too.
 BIAS_PEOPLE = 40  # A camera's bias is the mean of this many of its latest people,
 BIAS_DOUBT = 3.0  # shrunk toward zero as if this many more had shown none.
 LEAST_COMPANY = 3  # So that one caretaker who comes every night does not pass for many people.
@@ -38,7 +38,7 @@ PRIOR_MATCHES, MOST_MATCHES = (
 )  # What these are worth against the site's own matches, and how many of those count.
 MOST_EXPECTED = 0.85
 SPREAD = 0.155  # Of the similarity, about what is expected.
-SPREAD_IN_ONE_CAMERA = 0.19
+SPREAD_IN_ONE_CAMERA = 0.18
 # The real tails are heavier than Gaussian, so log-odds beyond these grow only as their logarithm.
 SURE_FOR, SURE_AGAINST = 7.0, 2.0
 LEAST_TWIN_WEIGHT, TWIN_SIMILARITY = 2.0, 0.65
