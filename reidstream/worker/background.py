@@ -1,5 +1,8 @@
 """What the camera's picture usually looks like, and what has just changed in it."""
 
+from collections.abc import Sequence
+from math import sqrt
+
 import cv2
 import numpy as np
 
@@ -43,11 +46,12 @@ class Background:
 
     def is_scenery(self, boxes: Floats) -> Flags:
         """Whether each box shows what has always been there: a poster, a mannequin, a coat on a hook."""
-        return np.zeros(len(boxes), bool) if self._usual is None else self._resembles(self._usual, boxes)
+        usual = self._usual
+        return np.array([usual is not None and self._resembles(usual, box) for box in boxes.tolist()], bool)
 
-    def is_still(self, boxes: Floats) -> Flags:
-        """Whether each box shows what it did in the picture before."""
-        return self._resembles(self._previous, boxes)
+    def is_still(self, box: Sequence[float]) -> bool:
+        """Whether the box shows what it did in the picture before."""
+        return self._resembles(self._previous, box)
 
     def learn(self, time: float, people: Floats) -> None:
         """Blend the latest picture into the usual one, but hardly at all where people are."""
@@ -60,10 +64,8 @@ class Background:
             self._usual += rates * (self._latest - self._usual)
             self._learned_at = time
 
-    def _resembles(self, other: Image | Floats, boxes: Floats) -> Flags:
-        alike = []
-        for box in (boxes * self._scale).tolist():
-            parts = (cut_out(picture, *box).astype(np.float32) for picture in (self._latest, other))
-            now, then = ((part - cv2.mean(part)[0]).ravel() for part in parts)
-            alike.append(now @ then > SAME_CORRELATION * ((now @ now) * (then @ then)) ** 0.5)
-        return np.array(alike, bool)
+    def _resembles(self, other: Image | Floats, box: Sequence[float]) -> bool:
+        corners = [side * self._scale for side in box]
+        now, then = cut_out(self._latest, *corners).astype(np.float32), cut_out(other, *corners).astype(np.float32)
+        now, then = (now - cv2.mean(now)[0]).ravel(), (then - cv2.mean(then)[0]).ravel()
+        return float(now @ then) > SAME_CORRELATION * sqrt(float(now @ now) * float(then @ then))

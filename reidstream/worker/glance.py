@@ -1,5 +1,6 @@
 """A quick look at each detection: a coarse grid of its colours, and which cells of it are in plain view."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -21,7 +22,7 @@ class Detections:
     colours: Floats  # Detection × cell × channel.
     visible: Flags  # Detection × cell.
     scenery: Flags  # It looks just as that spot always has.
-    still: Flags  # It has not stirred since the last frame that was examined.
+    is_still: Callable[[Sequence[float]], bool]  # Since the last look. Few boxes need it, so it is asked for.
 
 
 def colour_grids(image: Image, boxes: Floats) -> Floats:

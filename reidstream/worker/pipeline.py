@@ -106,8 +106,8 @@ class Pipeline:
         if not len(found := self._detect(image, regions)):
             return
         boxes, scores = found[:, :4], found[:, 4]
-        scenery, still = self._background.is_scenery(boxes), self._background.is_still(boxes)
-        detections = Detections(boxes, scores, colour_grids(image, boxes), visible_cells(boxes), scenery, still)
+        scenery, is_still = self._background.is_scenery(boxes), self._background.is_still
+        detections = Detections(boxes, scores, colour_grids(image, boxes), visible_cells(boxes), scenery, is_still)
         seen = [track for track in self._tracker.update(frame.number, frame.size, detections) if track.believed]
         self._report.samples += self._sampler.sample(image, seen)
         for track in seen:

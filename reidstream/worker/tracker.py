@@ -117,7 +117,8 @@ class Tracker:
                     COLOUR_MEMORY * found.visible[column, :, None] * (found.colours[column] - track.colours)
                 )
                 point = Point(track.number, frame, self._time, (left, top, right, bottom), score, tangled[row])
-                _follow(track, point, size, scenery=bool(found.scenery[column]), still=bool(found.still[column]))
+                still = not track.believed and found.is_still(point.box)
+                _follow(track, point, size, scenery=bool(found.scenery[column]), still=still)
         return seen
 
     def retire(self, width: int, height: int) -> list[Track]:

@@ -23,7 +23,7 @@ def believed(score, pixels_a_look):
         background.changes(picture, np.empty((0, 4)))
         boxes = np.array([[left, 40, left + 20, 100]], float)
         seen = colour_grids(np.dstack([picture] * 3), boxes), visible_cells(boxes)
-        found = Detections(boxes, np.array([score]), *seen, background.is_scenery(boxes), background.is_still(boxes))
+        found = Detections(boxes, np.array([score]), *seen, background.is_scenery(boxes), background.is_still)
         tracker.predict(look / 5)
         (track,) = tracker.update(look, SIZE, found)
     return track.believed
