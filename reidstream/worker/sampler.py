@@ -13,7 +13,7 @@ from reidstream.worker.pictures import cut_out, resized
 from reidstream.worker.tracker import Track
 
 NEW_SAMPLES = 3  # A new track, or one that may have changed person, gets this many good samples quickly.
-QUICK_SECONDS = 0.25
+QUICK_SECONDS, AFTER_JOINT_SECONDS = 0.25, 0.45
 SLOWING, SLOWEST_SECONDS = 3.0, 4.0
 LONGEST_WAIT_SECONDS = 5.0
 GOOD_QUALITY = 0.6
@@ -66,7 +66,7 @@ class Sampler:
     def _take_turn(self, track: Track, quality: float) -> bool:
         schedule = self._schedules.setdefault(track.number, _Schedule(track.joints))
         if track.joints != schedule.joints:
-            schedule.joints, schedule.owed, schedule.wait = track.joints, max(schedule.owed, 1), QUICK_SECONDS
+            schedule.joints, schedule.owed, schedule.wait = track.joints, max(schedule.owed, 1), AFTER_JOINT_SECONDS
         # A poor view is better than none, so the standard is the best that this track has offered.
         shortfall = max(min(GOOD_QUALITY, 0.9 * schedule.best) / max(quality, 0.01), 1)
         if track.seen - schedule.last < min(schedule.wait * shortfall**2, LONGEST_WAIT_SECONDS):
