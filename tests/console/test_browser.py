@@ -95,6 +95,8 @@ def test_an_operators_day_on_the_demo(visit, cleanup, tmp_path):
         expect(page.locator(".timeline > b", has_text=match[end]["camera"])).to_be_visible()
 
     go_to(page, "Matches")
+    latest = wait_until(settled_match)["visit"]  # By now the first may have been corrected, or be on an older page.
+    person, track = latest["person"], latest["track"]
     card = page.locator(".match", has=page.locator(f"figure:nth-child(2) img[src$='/{track}']")).first
     card.get_by_role("button", name="Not the same").click()
     confirm(page, "Separate")

@@ -23,6 +23,8 @@ from tools.recipe.sources import Source
 
 needs.pytorch()
 
+import torch  # noqa: E402
+
 
 def recipe(*arguments, succeeds=True):
     command = [sys.executable, "-m", "tools.recipe", *map(str, arguments)]
@@ -33,7 +35,8 @@ def recipe(*arguments, succeeds=True):
 
 def train_twice(kind, work, *options):
     first = re.findall(r"step (\d+)", recipe("train", kind, work, "--minutes", 0.02, "--batch", 8, *options))
-    second = recipe("train", kind, work, "--minutes", 0.1, "--batch", 8, *options)
+    minutes = 0.1 + 2 * torch.load(work / f"{kind}.checkpoint")["seconds"] / 60  # However slow those steps were.
+    second = recipe("train", kind, work, "--minutes", minutes, "--batch", 8, *options)
     assert f"resuming after step {first[-1]}\n" in second
     assert int(re.findall(r"step (\d+)", second)[-1]) > int(first[-1])
     recipe("export", kind, work)

@@ -18,7 +18,8 @@ CHECKPOINTS, LONGEST_UNSAVED_SECONDS = 20, 300
 
 
 def reduced_precision():
-    quick = DEVICE == "cuda" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    # Other processors with AVX-512 can only imitate bfloat16, which is slower than floats.
+    quick = DEVICE == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
     return torch.autocast(DEVICE, torch.bfloat16, enabled=quick, cache_enabled=False)
 
 
