@@ -78,10 +78,13 @@ def test_an_operators_day_on_the_demo(visit, cleanup, tmp_path):
         return [lesson for lesson in lessons if lesson.source == "operator"]
 
     def settled_match():
-        """One that the matcher is not about to change under the test's hands."""
-        for match in request(port, "/api/matches").json:
+        """One that the matcher is not about to change under the test's hands, and whose track has no other card."""
+        matches = request(port, "/api/matches").json
+        tracks = [match["visit"]["track"] for match in matches]
+        for match in matches:
             one, other = match["visit"], match["counterpart"]
-            if one["person"] == other["person"] and one["camera"] != other["camera"] and not one["in_view"]:
+            across = one["person"] == other["person"] and one["camera"] != other["camera"]
+            if across and not one["in_view"] and tracks.count(one["track"]) == 1:
                 return match
         return None
 
@@ -95,8 +98,6 @@ def test_an_operators_day_on_the_demo(visit, cleanup, tmp_path):
         expect(page.locator(".timeline > b", has_text=match[end]["camera"])).to_be_visible()
 
     go_to(page, "Matches")
-    latest = wait_until(settled_match)["visit"]  # By now the first may have been corrected, or be on an older page.
-    person, track = latest["person"], latest["track"]
     card = page.locator(".match", has=page.locator(f"figure:nth-child(2) img[src$='/{track}']")).first
     card.get_by_role("button", name="Not the same").click()
     confirm(page, "Separate")
