@@ -14,5 +14,9 @@ def reports_of(videos, model):
 
 def _watch(video, model):
     pipeline = Pipeline(model.features, model.embedder)
-    frames = open_recording(Camera(str(video)), Counts()).frames(lambda: pipeline.next_look)
+    return fed(pipeline, open_recording(Camera(str(video)), Counts()).frames(lambda: pipeline.next_look))
+
+
+def fed(pipeline, frames):
+    """Every report that the frames give, to the last."""
     return [*filter(None, map(pipeline.feed, frames)), pipeline.flush()]

@@ -12,7 +12,7 @@ from reidstream.wire.sightings import Sample
 from reidstream.worker.pictures import cut_out, resized
 from reidstream.worker.tracker import Track
 
-NEW_SAMPLES = 3  # A new track, or one that may have changed person, gets this many good samples quickly.
+NEW_SAMPLES = 3  # A new track gets this many good samples quickly, and one that may have changed person one more.
 QUICK_SECONDS, AFTER_JOINT_SECONDS = 0.25, 0.45
 SLOWING, SLOWEST_SECONDS = 3.0, 4.0
 LONGEST_WAIT_SECONDS = 5.0

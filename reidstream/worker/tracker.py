@@ -1,5 +1,6 @@
 """Follow people inside one camera, by motion and colour. Pure: detections and times in, tracks out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import hypot
 
@@ -117,8 +118,7 @@ class Tracker:
                     COLOUR_MEMORY * found.visible[column, :, None] * (found.colours[column] - track.colours)
                 )
                 point = Point(track.number, frame, self._time, (left, top, right, bottom), score, tangled[row])
-                still = not track.believed and found.is_still(point.box)
-                _follow(track, point, size, scenery=bool(found.scenery[column]), still=still)
+                _follow(track, point, size, found.is_still, scenery=bool(found.scenery[column]))
         return seen
 
     def retire(self, width: int, height: int) -> list[Track]:
@@ -184,7 +184,9 @@ def _tangled(boxes: Floats, believed: list[bool]) -> list[bool]:
     return [count > own for count, own in zip(overlapping.tolist(), believed, strict=True)]
 
 
-def _follow(track: Track, point: Point, size: tuple[int, int], *, scenery: bool, still: bool) -> None:
+def _follow(
+    track: Track, point: Point, size: tuple[int, int], is_still: Callable[[Corners], bool], *, scenery: bool
+) -> None:
     at_risk = point.tangled or at_side(point.box, size)
     was_lost = track.looked > track.seen and point.time - track.seen > LOST_SECONDS
     track.joints += (track.at_risk and not at_risk) or was_lost
@@ -193,7 +195,7 @@ def _follow(track: Track, point: Point, size: tuple[int, int], *, scenery: bool,
     if not scenery:
         track.lively = point.time
     if not track.believed:
-        idle = SUSPECT_IDLE_SCORE if still or point.box[3] - point.box[1] < TINY_PIXELS else IDLE_SCORE
+        idle = SUSPECT_IDLE_SCORE if point.box[3] - point.box[1] < TINY_PIXELS or is_still(point.box) else IDLE_SCORE
         track.evidence = max(track.evidence + (-SCENERY_DOUBT if scenery else point.score - idle), -MOST_DOUBT)
     now, before = point.box, track.resting_at
     moved = hypot(now[0] + now[2] - before[0] - before[2], now[1] + now[3] - before[1] - before[3]) / 2

@@ -12,7 +12,7 @@ from reidstream.demo.world import Scene, Stop, Walker, stroll
 from reidstream.worker.frame import Frame
 from reidstream.worker.pipeline import Pipeline
 from tests.matcher.cast import Play, model
-from tools.offline import reports_of
+from tools.offline import fed, reports_of
 
 A, B, C = outfits(3, seed=2)
 
@@ -23,8 +23,7 @@ def frames(scene, start=0):
 
 
 def reports(some_frames, **options):
-    pipeline = Pipeline(model().features, model().embedder, **options)
-    return [*filter(None, map(pipeline.feed, some_frames)), pipeline.flush()]
+    return fed(Pipeline(model().features, model().embedder, **options), some_frames)
 
 
 def tracks(some_reports):
